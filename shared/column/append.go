@@ -1,0 +1,193 @@
+package column
+
+import "slices"
+
+// Reset empties a flat vector and keeps its memory.
+func (v *Vector) Reset() { v.Truncate(0) }
+
+// Truncate drops all but the first rows of a vector that the caller built.
+func (v *Vector) Truncate(rows int) {
+	if rows >= v.Len() {
+		return
+	}
+	v.Codes, v.Nulls = head(v.Codes, rows), head(v.Nulls, rows)
+	v.Ints, v.Floats, v.Wides = head(v.Ints, rows), head(v.Floats, rows), head(v.Wides, rows)
+	if len(v.Offsets) > 0 {
+		v.Offsets = v.Offsets[:rows+1]
+		v.Data = head(v.Data, int(v.Offsets[rows]))
+		if v.Items != nil {
+			v.Items.Truncate(int(v.Offsets[rows]))
+		}
+	}
+}
+
+func head[T any](s []T, n int) []T { return s[:min(n, len(s))] }
+
+// Resize returns s with length n, reusing its memory if it can. The contents are unspecified.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Extend returns s with length at least n; new elements are zero. Capacity
+// doubles, as append's smaller steps would copy a large column many times.
+func Extend[T any](s []T, n int) []T {
+	old := len(s)
+	if n <= old {
+		return s
+	}
+	if n > cap(s) {
+		grown := make([]T, n, max(n, 2*cap(s)))
+		copy(grown, s)
+		return grown
+	}
+	s = s[:n]
+	clear(s[old:])
+	return s
+}
+
+func (v *Vector) appendedValue() {
+	if len(v.Nulls) > 0 {
+		v.Nulls = append(v.Nulls, false)
+	}
+}
+
+// AppendInt adds a row to a flat vector laid out in Ints.
+func (v *Vector) AppendInt(x int64) {
+	v.Ints = append(v.Ints, x)
+	v.appendedValue()
+}
+
+// AppendFloat adds a row to a flat vector laid out in Floats.
+func (v *Vector) AppendFloat(x float64) {
+	v.Floats = append(v.Floats, x)
+	v.appendedValue()
+}
+
+// AppendWide adds a row to a flat vector laid out in Wides.
+func (v *Vector) AppendWide(x Int128) {
+	v.Wides = append(v.Wides, x)
+	v.appendedValue()
+}
+
+// AppendBytes adds a copy of b as a row to a flat vector laid out in Data.
+func (v *Vector) AppendBytes(b []byte) {
+	v.Data = append(v.Data, b...)
+	v.EndRow()
+}
+
+// AppendString adds a row to a flat vector laid out in Data.
+func (v *Vector) AppendString(s string) {
+	v.Data = append(v.Data, s...)
+	v.EndRow()
+}
+
+// EndRow makes a row of what was appended to Data or Items since the last one.
+func (v *Vector) EndRow() {
+	if len(v.Offsets) == 0 {
+		v.Offsets = append(v.Offsets, 0)
+	}
+	end := len(v.Data)
+	if v.Items != nil {
+		end = v.Items.Len()
+	}
+	v.Offsets = append(v.Offsets, uint32(end))
+	v.appendedValue()
+}
+
+// AppendNull adds a null to a flat vector.
+func (v *Vector) AppendNull() {
+	switch v.Type.Layout() {
+	case InInts:
+		v.AppendInt(0)
+	case InFloats:
+		v.AppendFloat(0)
+	case InWides:
+		v.AppendWide(Int128{})
+	default:
+		v.EndRow()
+	}
+	v.Nulls = Extend(v.Nulls, v.Len())
+	v.Nulls[len(v.Nulls)-1] = true
+}
+
+// AppendRow adds a copy of row i of src to a flat vector of the same layout.
+func (v *Vector) AppendRow(src *Vector, i int) {
+	src, i = src.At(i)
+	if src.Null(i) {
+		v.AppendNull()
+		return
+	}
+	switch v.Type.Layout() {
+	case InInts:
+		v.AppendInt(src.Ints[i])
+	case InFloats:
+		v.AppendFloat(src.Floats[i])
+	case InWides:
+		v.AppendWide(src.Wides[i])
+	case InData:
+		v.AppendBytes(src.Bytes(i))
+	case InItems:
+		items, from, to := src.List(i)
+		v.Items.Append(items.Slice(from, to))
+		v.EndRow()
+	}
+}
+
+// Append adds a copy of every row of src to a flat vector of the same layout.
+func (v *Vector) Append(src *Vector) {
+	before, rows := v.Len(), src.Len()
+	values := src
+	if src.Dict != nil {
+		values = src.Dict
+	}
+	switch v.Type.Layout() {
+	case InInts:
+		v.Ints = appendRows(v.Ints, values.Ints, src)
+	case InFloats:
+		v.Floats = appendRows(v.Floats, values.Floats, src)
+	case InWides:
+		v.Wides = appendRows(v.Wides, values.Wides, src)
+	case InData:
+		v.appendData(src)
+	case InItems:
+		for i := range rows {
+			v.AppendRow(src, i)
+		}
+		return
+	}
+	if src.MayHaveNulls() {
+		v.Nulls = appendRows(Extend(v.Nulls, before), values.Nulls, src)
+	} else if len(v.Nulls) > 0 {
+		v.Nulls = Extend(v.Nulls, before+rows)
+	}
+}
+
+func (v *Vector) appendData(src *Vector) {
+	rows, size := src.Len(), 0
+	for i := range rows {
+		size += len(src.Bytes(i))
+	}
+	data, offsets := slices.Grow(v.Data, size), slices.Grow(Extend(v.Offsets, 1), rows)
+	for i := range rows {
+		data = append(data, src.Bytes(i)...)
+		offsets = append(offsets, uint32(len(data)))
+	}
+	v.Data, v.Offsets = data, offsets
+}
+
+// appendRows adds the rows of src, whose values or dictionary entries are given.
+func appendRows[T any](dst, values []T, src *Vector) []T {
+	if src.Dict == nil {
+		return append(dst, values...)
+	}
+	return Gather(dst, values, src.Codes)
+}
+
+// Gather appends values[i] to dst for each i in rows.
+func Gather[T any](dst, values []T, rows []uint32) []T {
+	start := len(dst)
+	dst = slices.Grow(dst, len(rows))[:start+len(rows)]
+	out := dst[start:][:len(rows)]
+	for i, row := range rows {
+		out[i] = values[row]
+	}
+	return dst
+}

@@ -1,0 +1,87 @@
+package column
+
+// Slice returns rows [from, to) without copying.
+func (v *Vector) Slice(from, to int) *Vector {
+	out := v.window(from, to)
+	return &out
+}
+
+// SliceInto is Slice for hot loops: it fills out instead of allocating.
+func (v *Vector) SliceInto(out *Vector, from, to int) { *out = v.window(from, to) }
+
+func (v *Vector) window(from, to int) Vector {
+	out := *v
+	out.Codes, out.Nulls = part(v.Codes, from, to), part(v.Nulls, from, to)
+	out.Ints, out.Floats, out.Wides = part(v.Ints, from, to), part(v.Floats, from, to), part(v.Wides, from, to)
+	out.Offsets = part(v.Offsets, from, to+1)
+	return out
+}
+
+func part[T any](s []T, from, to int) []T {
+	if len(s) == 0 {
+		return nil
+	}
+	return s[from:to:to]
+}
+
+// Take returns the given rows without copying values. The result may keep rows.
+func (v *Vector) Take(rows []uint32) *Vector {
+	switch {
+	case v.Dict == nil:
+		return Coded(v, rows)
+	case v.Constant():
+		return Repeat(v.Dict, len(rows))
+	}
+	return Coded(v.Dict, Gather(nil, v.Codes, rows))
+}
+
+// Flat returns v itself if it is flat, and otherwise a flat copy.
+func (v *Vector) Flat() *Vector {
+	if v.Dict == nil {
+		return v
+	}
+	return v.FlatIn(New(v.Type))
+}
+
+// FlatIn is Flat for hot loops: a copy overwrites scratch, a flat vector of v's type.
+func (v *Vector) FlatIn(scratch *Vector) *Vector {
+	if v.Dict == nil {
+		return v
+	}
+	scratch.Reset()
+	scratch.Append(v)
+	return scratch
+}
+
+// Compact returns a copy that shares no memory with v and holds only the
+// values that its rows use. It stays coded where rows share dictionary entries.
+func (v *Vector) Compact() *Vector {
+	out := New(v.Type)
+	rows := v.Len()
+	if v.Dict == nil || rows == 0 || v.Dict.Len() > 8*rows {
+		out.Append(v)
+		return out
+	}
+	if v.Constant() {
+		out.Append(v.Dict)
+		return Repeat(out, rows)
+	}
+	var used []uint32
+	renumbered := make([]uint32, v.Dict.Len()) // the new code plus one
+	codes := make([]uint32, rows)
+	for i, code := range v.Codes {
+		if renumbered[code] == 0 {
+			used = append(used, code)
+			renumbered[code] = uint32(len(used))
+		}
+		codes[i] = renumbered[code] - 1
+	}
+	out.Append(Coded(v.Dict, used))
+	switch len(used) {
+	case 1:
+		return Repeat(out, rows)
+	case rows:
+		return out
+	}
+	return Coded(out, codes)
+}
