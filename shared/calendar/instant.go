@@ -121,7 +121,7 @@ func parseDateTime(text string, zone *time.Location) (t int64, isDate bool, err 
 	case zulu != "":
 		return reading, false, nil
 	case sign == "":
-		return clock{zone: zone}.reach(reading), minute == "", nil
+		return Reach(reading, zone), minute == "", nil
 	case offsetHours > "23" || offsetMinutes > "59":
 		return 0, false, errors.New("use an offset from -23:59 to +23:59")
 	}

@@ -46,3 +46,10 @@ func AppendTime(dst []byte, t int64, zone *time.Location) []byte {
 	}
 	return local.AppendFormat(dst, time.RFC3339Nano)
 }
+
+// Reading returns what the clocks of zone show at t, as the instant at which
+// UTC clocks show the same.
+func Reading(t int64, zone *time.Location) int64 { return clock{zone: orUTC(zone)}.reading(t) }
+
+// Reach returns the first instant at which the clocks of zone show reading or later.
+func Reach(reading int64, zone *time.Location) int64 { return clock{zone: orUTC(zone)}.reach(reading) }
