@@ -1,0 +1,128 @@
+package delta
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace/millrace/shared/store"
+)
+
+const (
+	commitSuffix     = ".json"
+	checkpointSuffix = ".checkpoint.parquet"
+	hintName         = "_last_checkpoint"
+
+	// newest stands for the last version, whichever that is.
+	newest = math.MaxInt64
+)
+
+// loadLatest reads the log afresh. The listing shows how far the log must
+// reach, so that a missing commit is not taken for its end.
+func (t *Table) loadLatest(ctx context.Context) (*State, error) {
+	data, err := store.ReadAll(ctx, t.store, t.logKey(hintName))
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	var h hint
+	_ = json.Unmarshal(data, &h) // a missing or wrong hint only costs a longer listing
+	start, lastListed, err := t.findCheckpoint(ctx, h.Version, newest)
+	if err != nil {
+		return nil, err
+	}
+	return t.replay(ctx, start, lastListed, newest)
+}
+
+// replay applies the commits after start up to limit, or to the end of the
+// log. Those up to required must exist.
+func (t *Table) replay(ctx context.Context, start *State, required, limit int64) (*State, error) {
+	var b *builder
+	for version := start.Version + 1; version <= limit; version++ {
+		key := t.versionKey(version, commitSuffix)
+		data, err := store.ReadAll(ctx, t.store, key)
+		if errors.Is(err, store.ErrNotFound) {
+			if version > required {
+				break
+			}
+			return nil, fmt.Errorf("version %d is missing from the log: %w", version, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if b == nil {
+			b = newBuilder(start, t.timeColumn)
+		}
+		actions, err := decodeCommit(data)
+		if err == nil {
+			err = b.apply(version, actions)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot apply %s: %w", key, err)
+		}
+	}
+	if b == nil {
+		return start, nil
+	}
+	return b.finish(), nil
+}
+
+// findCheckpoint returns the state in the newest sound checkpoint up to limit,
+// or else the empty state, and the last version in the log. It lists versions
+// below from only if it has to.
+func (t *Table) findCheckpoint(ctx context.Context, from, limit int64) (state *State, last int64, err error) {
+	checkpoints, last, err := t.listLog(ctx, max(from, 0))
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, version := range slices.Backward(checkpoints) {
+		if version > limit {
+			continue
+		}
+		key := t.versionKey(version, checkpointSuffix)
+		data, err := store.ReadAll(ctx, t.store, key)
+		if err != nil {
+			return nil, 0, err
+		}
+		if state, err = decodeCheckpoint(data, version, t.timeColumn); err == nil {
+			t.noteCheckpoint(version)
+			return state, last, nil
+		}
+		// The commits say all that a checkpoint does.
+		slog.WarnContext(ctx, "cannot use checkpoint", "key", key, "error", err)
+	}
+	if from > 0 {
+		return t.findCheckpoint(ctx, 0, min(limit, from-1))
+	}
+	return emptyState(), last, nil
+}
+
+// listLog returns the versions with a checkpoint, starting at from, and the
+// last version of any kind, or -1.
+func (t *Table) listLog(ctx context.Context, from int64) (checkpoints []int64, last int64, err error) {
+	prefix := t.logKey("")
+	objects, err := t.store.List(ctx, prefix, t.versionKey(from, ""))
+	if err != nil {
+		return nil, 0, err
+	}
+	last = -1
+	for _, object := range objects {
+		digits, suffix, _ := strings.Cut(strings.TrimPrefix(object.Key, prefix), ".")
+		version, err := strconv.ParseInt(digits, 10, 64)
+		if err != nil {
+			continue
+		}
+		switch "." + suffix {
+		case checkpointSuffix:
+			checkpoints, last = append(checkpoints, version), version
+		case commitSuffix:
+			last = version
+		}
+	}
+	return checkpoints, last, nil
+}
