@@ -1,0 +1,23 @@
+// Package columnfile turns column blocks into Parquet files and back, a column
+// at a time. Any Parquet reader can read the files; this package reads only its own.
+//
+// Pages are assembled here from parquet-go's format and encoding packages,
+// because its column writers take a value object per row and hash every one
+// of them again, however the rows arrive.
+//
+// Each column chunk is written in one of these ways:
+//
+//	one value, or only nulls   a single run, read as a constant
+//	values that repeat         a dictionary and its indexes, read as a coded vector
+//	other 64-bit integers      DELTA_BINARY_PACKED
+//	other strings and bytes    DELTA_LENGTH_BYTE_ARRAY
+//	other truth values         RLE
+//	anything else              PLAIN
+//
+// A list's items are stored likewise. Snappy is applied to a chunk if a sample
+// shows that it saves a quarter.
+//
+// Checksums cover all that is read, and are checked before it is decoded: a
+// page's header holds the CRC of its body, a chunk's metadata holds the CRC of
+// its page headers, and the footer holds its own.
+package columnfile

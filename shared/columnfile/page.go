@@ -1,0 +1,156 @@
+package columnfile
+
+import (
+	"bufio"
+	"hash/crc32"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/millrace/millrace/shared/column"
+)
+
+const (
+	sampleBytes     = 16 << 10
+	minCompressible = 256 // bytes
+	maxHeaderBytes  = 64
+)
+
+// pageWriter writes the pages of one chunk after another, and accounts for them.
+type pageWriter struct {
+	out        *bufio.Writer
+	offset     int64
+	chunk      format.ColumnMetaData
+	headersSum uint32
+	compressed []byte
+}
+
+func (w *pageWriter) write(b []byte) error {
+	w.offset += int64(len(b))
+	_, err := w.out.Write(b)
+	return err
+}
+
+func (w *pageWriter) beginChunk(f column.Field) {
+	w.chunk = format.ColumnMetaData{Type: physicalType(f.Type), PathInSchema: schemaPath(f), Encoding: []format.Encoding{format.RLE}}
+	w.headersSum = 0
+}
+
+func (w *pageWriter) endChunk() format.ColumnMetaData {
+	w.chunk.KeyValueMetadata = []format.KeyValue{{Key: headersSumKey, Value: spellSum(w.headersSum)}}
+	return w.chunk
+}
+
+// chooseCodec compresses the chunk if that saves a quarter of its first page's
+// body and of the given bytes that will follow and will not shrink.
+func (w *pageWriter) chooseCodec(body []byte, incompressible int) {
+	if len(body) < minCompressible {
+		return
+	}
+	sample := body[max(len(body)-sampleBytes, 0):] // levels and lengths come before the values
+	saved := 1 - float64(len(w.compress(sample)))/float64(len(sample))
+	if saved*float64(len(body)) >= float64(len(body)+incompressible)/4 {
+		w.chunk.Codec = format.Snappy
+	}
+}
+
+func (w *pageWriter) compress(body []byte) []byte {
+	w.compressed = column.Resize(w.compressed, s2.MaxEncodedLen(len(body)))
+	return s2.EncodeSnappy(w.compressed, body)
+}
+
+func (w *pageWriter) dictionaryPage(body []byte, entries int) error {
+	w.chunk.DictionaryPageOffset = w.offset
+	header := format.DictionaryPageHeader{NumValues: int32(entries), Encoding: format.Plain}
+	return w.page(&format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, header.Encoding, body)
+}
+
+// dataPage writes a page of slots levels, present of which have a value.
+func (w *pageWriter) dataPage(body []byte, encoding format.Encoding, slots, present int) error {
+	if w.chunk.DataPageOffset == 0 {
+		w.chunk.DataPageOffset = w.offset
+	}
+	header := format.DataPageHeader{
+		NumValues:               int32(slots),
+		Encoding:                encoding,
+		DefinitionLevelEncoding: format.RLE,
+		RepetitionLevelEncoding: format.RLE,
+		Statistics:              format.Statistics{NullCount: int64(slots - present)},
+	}
+	w.chunk.NumValues += int64(slots)
+	w.chunk.Statistics.NullCount += header.Statistics.NullCount
+	return w.page(&format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, encoding, body)
+}
+
+func (w *pageWriter) page(header *format.PageHeader, encoding format.Encoding, body []byte) error {
+	header.UncompressedPageSize = int32(len(body))
+	if w.chunk.Codec == format.Snappy {
+		body = w.compress(body)
+	}
+	header.CompressedPageSize, header.CRC = int32(len(body)), int32(crc32.ChecksumIEEE(body))
+	head, err := thrift.Marshal(&thrift.CompactProtocol{}, header)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(w.chunk.Encoding, encoding) {
+		w.chunk.Encoding = append(w.chunk.Encoding, encoding)
+	}
+	w.headersSum = crc32.Update(w.headersSum, crc32.IEEETable, head)
+	w.chunk.TotalUncompressedSize += int64(len(head)) + int64(header.UncompressedPageSize)
+	w.chunk.TotalCompressedSize += int64(len(head) + len(body))
+	if err := w.write(head); err != nil {
+		return err
+	}
+	return w.write(body)
+}
+
+// page is a stored page whose checksums have matched.
+type page struct {
+	stored   []byte
+	size     int // of the body, once decompressed
+	encoding format.Encoding
+	slots    int // a dictionary's entries, or a data page's levels
+	present  int // slots that have a value
+}
+
+// splitPages checks the bytes of a chunk and returns its pages. The dictionary may be nil.
+func splitPages(data []byte, chunk *format.ColumnMetaData) (dictionary *page, pages []page, err error) {
+	var headersSum uint32
+	for len(data) > 0 {
+		var header format.PageHeader
+		r := new(thrift.CompactProtocol).NewReaderFromBytes(data[:min(len(data), maxHeaderBytes)])
+		if err := thrift.NewDecoder(r).Decode(&header); err != nil {
+			return nil, nil, corrupt("page header: %v", err)
+		}
+		headersSum = crc32.Update(headersSum, crc32.IEEETable, data[:r.BytesRead()])
+		data = data[r.BytesRead():]
+		length := int(header.CompressedPageSize)
+		if length < 0 || length > len(data) || int32(crc32.ChecksumIEEE(data[:length])) != header.CRC {
+			return nil, nil, corrupt("a page does not match its checksum")
+		}
+		p := page{stored: data[:length], size: int(header.UncompressedPageSize)}
+		data = data[length:]
+		if h, ok := header.DictionaryPageHeader.Get(); ok {
+			dictionary = &page{stored: p.stored, size: p.size, slots: int(h.NumValues)}
+			continue
+		}
+		h := header.DataPageHeader.V
+		p.encoding, p.slots, p.present = h.Encoding, int(h.NumValues), int(h.NumValues)-int(h.Statistics.NullCount)
+		pages = append(pages, p)
+	}
+	if spellSum(headersSum) != lookUp(chunk.KeyValueMetadata, headersSumKey) {
+		return nil, nil, corrupt("the page headers do not match their checksum")
+	}
+	return dictionary, pages, nil
+}
+
+// body returns the page's bytes, decompressed into scratch if need be.
+func (p *page) body(codec format.CompressionCodec, scratch *[]byte) ([]byte, error) {
+	if codec == format.Uncompressed {
+		return p.stored, nil
+	}
+	*scratch = column.Resize(*scratch, p.size)
+	return s2.Decode(*scratch, p.stored)
+}
