@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -93,7 +94,8 @@ var syntaxRemedies = []struct {
 }{
 	{anything, regexp.MustCompile(`UTF-8|Unicode|control char`), "save the file as UTF-8 text"},
 	{regexp.MustCompile(`^ *\t`), anything, "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^ *\x{a0}`), anything, "indent with plain spaces, not no-break spaces"},
+	{regexp.MustCompile(`\x{a0}`), anything, "replace this line's no-break spaces with plain ones"},
+	{regexp.MustCompile("^```"), anything, "remove the Markdown fence"},
 	{anything, regexp.MustCompile(`unknown anchor`), "define the anchor with & above this line, or put the value in quotes"},
 	{regexp.MustCompile(`:\s+[*@%\x60]`), anything, "put a value that starts with *, @, % or ` in quotes"},
 	{regexp.MustCompile(`:\s*\w+\[\]`), insideBrackets, `inside { }, put a list type in quotes: "string[]"`},
@@ -116,8 +118,9 @@ var (
 func explainSyntax(file string, data []byte, cause error) error {
 	lines := lineOfText.FindAllIndex(data, -1)
 	i := sort.Search(len(lines)-1, func(i int) bool {
-		_, err := parseYAML(data[:lines[i][1]])
-		return err != nil && err.Error() == cause.Error()
+		start := data[:lines[i][1]]
+		_, err := parseYAML(start)
+		return err != nil && (err.Error() == cause.Error() || !utf8.Valid(start))
 	})
 	line := strings.TrimRight(string(data[lines[i][0]:lines[i][1]]), "\r\n")
 	complaint := errorPrefix.ReplaceAllString(cause.Error(), "")
