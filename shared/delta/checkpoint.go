@@ -9,12 +9,18 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/zeebo/xxh3"
 
 	"github.com/millrace/millrace/shared/store"
 )
 
-// checkpointInterval is the number of versions from one checkpoint to the next.
-const checkpointInterval = 20
+const (
+	// checkpointInterval is the number of versions from one checkpoint to the next.
+	checkpointInterval = 20
+	// digestKey names a hash of the rows in a checkpoint's footer. Parquet's
+	// checksums leave out the footer, where one wrong bit can hide every txn.
+	digestKey = "millrace.digest.v1"
+)
 
 // hint is the content of _last_checkpoint.
 type hint struct {
@@ -36,11 +42,11 @@ func (t *Table) checkpointIfDue(ctx context.Context, state *State) error {
 		return nil
 	}
 	actions := state.actions()
-	var data bytes.Buffer
-	if err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy)); err != nil {
+	data, err := encodeCheckpoint(actions)
+	if err != nil {
 		return err
 	}
-	if err := store.PutBytes(ctx, t.store, t.versionKey(state.Version, checkpointSuffix), data.Bytes()); err != nil {
+	if err := store.PutBytes(ctx, t.store, t.versionKey(state.Version, checkpointSuffix), data); err != nil {
 		return err
 	}
 	pointer, err := json.Marshal(hint{Version: state.Version, Size: len(actions)})
@@ -70,6 +76,21 @@ func (s *State) actions() []action {
 	return actions
 }
 
+func digest(actions []action) (string, error) {
+	data, err := encodeCommit(actions)
+	return fmt.Sprintf("%016x", xxh3.Hash(data)), err
+}
+
+func encodeCheckpoint(actions []action) ([]byte, error) {
+	sum, err := digest(actions)
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	err = parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(digestKey, sum))
+	return data.Bytes(), err
+}
+
 func decodeCheckpoint(data []byte, version int64, timeColumn string) (state *State, err error) {
 	// parquet-go panics on some files that do not fit the rows asked for.
 	defer func() {
@@ -77,13 +98,23 @@ func decodeCheckpoint(data []byte, version int64, timeColumn string) (state *Sta
 			state, err = nil, fmt.Errorf("malformed Parquet: %v", cause)
 		}
 	}()
-	actions, err := parquet.Read[action](bytes.NewReader(data), int64(len(data)))
+	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true))
+	if err != nil {
+		return nil, err
+	}
+	actions, err := parquet.Read[action](file, file.Size())
 	if err != nil {
 		return nil, err
 	}
 	b := newBuilder(emptyState(), timeColumn)
 	if err := b.apply(version, actions); err != nil {
 		return nil, err
+	}
+	// Other writers' checkpoints have no digest.
+	if want, ok := file.Lookup(digestKey); ok {
+		if got, err := digest(actions); err != nil || got != want {
+			return nil, fmt.Errorf("the rows have digest %q, expected %q", got, want)
+		}
 	}
 	return b.finish(), nil
 }

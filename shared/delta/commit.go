@@ -101,7 +101,6 @@ func (b *builder) schemaActions(wanted []column.Field, now time.Time) ([]action,
 	if b.metadata != nil {
 		grown := *b.metadata
 		grown.SchemaString = schema
-		grown.Configuration, grown.Format.Options = cloneMap(grown.Configuration), cloneMap(grown.Format.Options)
 		return []action{{Metadata: &grown}}, nil
 	}
 	return []action{

@@ -83,6 +83,8 @@ func (b *builder) applyAction(a action) (err error) {
 	switch {
 	case a.Metadata != nil:
 		b.metadata = a.Metadata
+		// Nil maps would be written back as null, which readers refuse.
+		b.metadata.Configuration, b.metadata.Format.Options = cloneMap(b.metadata.Configuration), cloneMap(b.metadata.Format.Options)
 		b.Fields, err = a.Metadata.fields()
 	case a.Txn != nil:
 		b.Txns[a.Txn.AppID] = a.Txn.Version
