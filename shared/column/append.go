@@ -162,6 +162,15 @@ func (v *Vector) Append(src *Vector) {
 
 func (v *Vector) appendData(src *Vector) {
 	rows, size := src.Len(), 0
+	if src.Dict == nil && rows > 0 {
+		shift, before := uint32(len(v.Data))-src.Offsets[0], max(len(v.Offsets), 1)
+		v.Data = append(v.Data, src.Data[src.Offsets[0]:src.Offsets[rows]]...)
+		v.Offsets = append(Extend(v.Offsets, 1), src.Offsets[1:]...)
+		for i := before; i < len(v.Offsets); i++ {
+			v.Offsets[i] += shift
+		}
+		return
+	}
 	for i := range rows {
 		size += len(src.Bytes(i))
 	}

@@ -100,6 +100,9 @@ func (in *Interner) claim(at int, word uint64, length int) uint32 {
 // Null returns the code of null.
 func (in *Interner) Null() uint32 {
 	if in.null == 0 {
+		if layout := in.Values.Type.Layout(); layout == InWides || layout == InItems {
+			in.keys().Null() // the keys' codes keep step with these
+		}
 		in.Values.AppendNull()
 		in.null = uint32(in.Values.Len())
 	}
@@ -159,23 +162,27 @@ func (in *Interner) Bytes(b []byte) uint32 {
 	}
 }
 
+func (in *Interner) keys() *Interner {
+	if in.composite == nil {
+		in.composite = NewInterner(Bytes())
+	}
+	return in.composite
+}
+
 // Row returns the code of row i of v.
 func (in *Interner) Row(v *Vector, i int) uint32 {
 	v, i = v.At(i)
 	layout := v.Type.Layout()
 	switch {
+	case v.Null(i):
+		return in.Null()
 	case layout == InWides || layout == InItems:
-		if in.composite == nil {
-			in.composite = NewInterner(Bytes())
-		}
 		in.key = AppendKey(in.key[:0], v, i)
-		code := in.composite.Bytes(in.key)
+		code := in.keys().Bytes(in.key)
 		if int(code) == in.Len() {
 			in.Values.AppendRow(v, i)
 		}
 		return code
-	case v.Null(i):
-		return in.Null()
 	case layout == InInts:
 		return in.Int(v.Ints[i])
 	case layout == InFloats:

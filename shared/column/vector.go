@@ -42,7 +42,7 @@ func Coded(dict *Vector, codes []uint32) *Vector {
 }
 
 // zeroCodes is never written: constants share it, and so take no memory per row.
-var zeroCodes [1 << 20]uint32
+var zeroCodes [1 << 23]uint32
 
 // Repeat returns the single row of the flat vector one, rows times.
 func Repeat(one *Vector, rows int) *Vector {
