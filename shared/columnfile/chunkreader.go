@@ -45,7 +45,8 @@ func readChunk(stored []byte, chunk *format.ColumnMetaData, t column.Type, rows 
 
 func (r *chunkReader) read(dictionary *page, pages []page, rows int) (*column.Vector, error) {
 	slots, nulls := int(r.chunk.NumValues), int(r.chunk.Statistics.NullCount)
-	if nulls == slots && !r.typ.List {
+	perLevel := r.chunk.SizeStatistics.DefinitionLevelHistogram
+	if nulls == slots && (!r.typ.List || len(perLevel) > 0 && perLevel[nullList] == int64(slots)) {
 		return column.AllNull(r.typ, rows), nil
 	}
 	dict, err := r.readDictionary(dictionary)
@@ -74,8 +75,9 @@ func (r *chunkReader) read(dictionary *page, pages []page, rows int) (*column.Ve
 func (r *chunkReader) readDictionary(p *page) (*column.Vector, error) {
 	item := r.typ.Item()
 	if item == column.Bool() {
-		if least, most, _ := intBounds(&r.chunk.Statistics, item); least == most && r.chunk.Statistics.NullCount == 0 && !r.typ.List {
-			return &column.Vector{Type: item, Ints: []int64{least}}, nil
+		least, most, _ := intBounds(&r.chunk.Statistics, item)
+		if least == most && r.chunk.Statistics.NullCount == 0 && !r.typ.List {
+			return &column.Vector{Type: item, Ints: []int64{least}}, nil // a constant, whose pages are not decoded
 		}
 		return &column.Vector{Type: item, Ints: []int64{0, 1}}, nil
 	}

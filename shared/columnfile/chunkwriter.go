@@ -29,14 +29,13 @@ type chunkWriter struct {
 	body   []byte
 }
 
-// writeChunk writes parts, none of which is empty, as one chunk of rows.
-func (w *chunkWriter) writeChunk(f column.Field, parts []*column.Vector, rows int) error {
-	w.beginChunk(f)
+// writeRows writes parts, none of which is empty, as the pages of the current chunk.
+func (w *chunkWriter) writeRows(t column.Type, parts []*column.Vector, rows int) error {
 	if !slices.ContainsFunc(parts, func(v *column.Vector) bool { return !v.Constant() || !v.Null(0) }) {
-		return w.writeNulls(f.Type, rows)
+		return w.writeNulls(t, rows)
 	}
-	item, slots, items := f.Type.Item(), rows, rows
-	if f.Type.List {
+	item, slots, items := t.Item(), rows, rows
+	if t.List {
 		parts = w.lists.shred(parts)
 		if slots, items = len(w.lists.definition), countRows(parts); slots > maxValues {
 			return fmt.Errorf("its lists have more than %d items: write smaller row groups", maxValues)
@@ -45,21 +44,19 @@ func (w *chunkWriter) writeChunk(f column.Field, parts []*column.Vector, rows in
 	d := buildDictionary(item, parts, items, w.codes)
 	w.codes = d.codes
 	switch {
-	case d.values == nil:
-		return w.writeDirect(f.Type, parts, slots)
-	case d.values.Len() == 0 && !f.Type.List:
-		return w.writeNulls(f.Type, rows)
+	case d.values == nil, d.values.Len() == 0 && t.List:
+		return w.writeDirect(t, parts, slots)
 	case d.values.Len() == 0:
-		return w.writeDirect(f.Type, parts, slots)
+		return w.writeNulls(t, rows)
 	}
 	if err := w.writeDictionary(d.values, len(d.codes)); err != nil {
 		return err
 	}
-	if len(d.codes) == 0 && !f.Type.List {
+	if len(d.codes) == 0 && !t.List {
 		return w.writeConstant(d.values, rows)
 	}
 	d.codes = column.Extend(d.codes, items)
-	return w.writePages(f.Type, &indexEncoder{dictionary: d}, slots, pageSlots)
+	return w.writePages(t, &indexEncoder{dictionary: d}, slots, pageSlots)
 }
 
 func countRows(parts []*column.Vector) (rows int) {
@@ -73,6 +70,8 @@ func (w *chunkWriter) writeNulls(t column.Type, rows int) error {
 	body := appendSized(nil, run(0, rows))
 	if t.List {
 		body = appendSized(body, run(nullList, rows))
+		// The count of nulls takes in empty lists, so it does not tell a reader enough.
+		w.chunk.SizeStatistics.DefinitionLevelHistogram = []int64{nullList: int64(rows), presentItem: 0}
 	}
 	return w.dataPage(body, format.Plain, rows, 0)
 }
@@ -127,12 +126,7 @@ func (w *chunkWriter) writePages(t column.Type, values valueEncoder, slots, perP
 			return err
 		}
 		w.body = append(w.body, w.values.encoded...)
-		if w.chunk.TotalCompressedSize == 0 {
-			w.chooseCodec(w.body, 0)
-			if w.values.present == 0 && count < slots { // nothing to judge by, and a wrong yes costs less than a wrong no
-				w.chunk.Codec = format.Snappy
-			}
-		}
+		w.chooseCodec(w.body, 0)
 		if err := w.dataPage(w.body, w.values.encoding, count, w.values.present); err != nil {
 			return err
 		}

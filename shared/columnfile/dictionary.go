@@ -10,15 +10,18 @@ import (
 )
 
 // Unless its input is coded already, a dictionary is given up when nearly all
-// values are new after a probe of so many rows or bytes, or when it outgrows
-// the processor's cache.
+// values of a probe are new, or when it outgrows the processor's cache. The probe
+// is a share of the rows, as rows sorted by time may first repeat an hour later.
 const (
+	probeShare = 16
 	probeRows  = 4096
 	probeBytes = 128 << 10
 	maxEntries = 1 << 16
 	maxBytes   = 4 << 20
 
-	firstStep = 8 // rows between looks at the dictionary; it doubles
+	// The rows between two looks at the dictionary double from one to the other.
+	firstStep = 8
+	lastStep  = 8192
 )
 
 const noNull = math.MaxUint32
@@ -39,18 +42,18 @@ func buildDictionary(t column.Type, parts []*column.Vector, rows int, codes []ui
 	}
 	in.Reset()
 	codes = slices.Grow(codes[:0], rows)
-	coded := dictionaryEntries(parts) <= rows/4
+	certain := t == column.Bool() || mostEntries(parts) <= rows/4
 	var piece column.Vector
 	for _, v := range parts {
 		v = asBits(v)
 		for from, end := 0, v.Len(); from < end; {
 			to := end
-			if !coded {
-				to = min(end, from+max(len(codes), firstStep), from+maxEntries)
+			if !certain {
+				to = min(end, from+max(len(codes), firstStep), from+lastStep)
 			}
 			v.SliceInto(&piece, from, to)
 			codes, from = in.Intern(codes, &piece), to
-			if len(in.Values.Data) > maxChunkBytes || !coded && hopeless(in.Values, len(codes), rows) && t != column.Bool() {
+			if len(in.Values.Data) > maxChunkBytes || !certain && hopeless(in.Values, len(codes), rows) {
 				return dictionary{codes: codes}
 			}
 		}
@@ -71,8 +74,8 @@ func allAlike(in *column.Interner, parts []*column.Vector) bool {
 	return true
 }
 
-// dictionaryEntries returns how many distinct values parts can have at most.
-func dictionaryEntries(parts []*column.Vector) int {
+// mostEntries returns how many distinct values parts can have at most.
+func mostEntries(parts []*column.Vector) int {
 	entries := 0
 	for i, v := range parts {
 		if v.Dict == nil {
@@ -87,7 +90,7 @@ func dictionaryEntries(parts []*column.Vector) int {
 // hopeless reports whether the distinct values among the first seen of rows are too many.
 func hopeless(distinct *column.Vector, seen, rows int) bool {
 	entries, size := distinct.Len(), len(distinct.Data)
-	probed := seen >= probeRows || size >= probeBytes
+	probed := seen >= rows/probeShare && (seen >= probeRows || size >= probeBytes)
 	return entries > 1 && (entries > min(rows/2, maxEntries) || size > maxBytes || probed && entries > seen*15/16)
 }
 

@@ -14,8 +14,8 @@
 //	other truth values         RLE
 //	anything else              PLAIN
 //
-// A list's items are stored likewise. Snappy is applied to a chunk if a sample
-// shows that it saves a quarter.
+// A list's items are stored likewise. A column is compressed with Snappy unless
+// its first page shows that this would save less than a quarter.
 //
 // Checksums cover all that is read, and are checked before it is decoded: a
 // page's header holds the CRC of its body, a chunk's metadata holds the CRC of

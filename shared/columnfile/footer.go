@@ -67,6 +67,7 @@ func encodeFooter(fields []column.Field, groups []format.RowGroup) ([]byte, erro
 		Version:   2,
 		Schema:    schemaOf(fields),
 		RowGroups: append([]format.RowGroup{}, groups...), // Thrift leaves out a nil list
+		// Spark ignores the statistics of strings unless this has the customary form.
 		CreatedBy: "millrace version " + formatVersion + ".0.0 (build columnfile)",
 		KeyValueMetadata: []format.KeyValue{
 			{Key: versionKey, Value: formatVersion},

@@ -13,18 +13,19 @@ import (
 )
 
 const (
-	sampleBytes     = 16 << 10
-	minCompressible = 256 // bytes
-	maxHeaderBytes  = 64
+	sampleBytes    = 16 << 10
+	minSampleBytes = 256
+	maxHeaderBytes = 64
 )
 
 // pageWriter writes the pages of one chunk after another, and accounts for them.
 type pageWriter struct {
-	out        *bufio.Writer
-	offset     int64
-	chunk      format.ColumnMetaData
-	headersSum uint32
-	compressed []byte
+	out          *bufio.Writer
+	offset       int64
+	chunk        format.ColumnMetaData
+	headersSum   uint32
+	freeToChoose bool // the chunk's codec
+	compressed   []byte
 }
 
 func (w *pageWriter) write(b []byte) error {
@@ -33,9 +34,14 @@ func (w *pageWriter) write(b []byte) error {
 	return err
 }
 
-func (w *pageWriter) beginChunk(f column.Field) {
+// beginChunk starts a chunk of f. It takes the codec of the column's previous chunk, if
+// there is one, because some readers, parquet-go among them, assume one codec per column.
+func (w *pageWriter) beginChunk(f column.Field, previous *format.ColumnMetaData) {
 	w.chunk = format.ColumnMetaData{Type: physicalType(f.Type), PathInSchema: schemaPath(f), Encoding: []format.Encoding{format.RLE}}
-	w.headersSum = 0
+	w.chunk.Codec, w.freeToChoose, w.headersSum = format.Snappy, previous == nil, 0
+	if previous != nil {
+		w.chunk.Codec = previous.Codec
+	}
 }
 
 func (w *pageWriter) endChunk() format.ColumnMetaData {
@@ -43,16 +49,18 @@ func (w *pageWriter) endChunk() format.ColumnMetaData {
 	return w.chunk
 }
 
-// chooseCodec compresses the chunk if that saves a quarter of its first page's
-// body and of the given bytes that will follow and will not shrink.
+// chooseCodec turns compression off, for a chunk that is free to choose, unless it saves
+// a quarter of the first page's body and of the given bytes that follow and will not shrink.
+// With too little to judge by it stays on, as a wrong yes costs less than a wrong no.
 func (w *pageWriter) chooseCodec(body []byte, incompressible int) {
-	if len(body) < minCompressible {
+	free := w.freeToChoose
+	if w.freeToChoose = false; !free || len(body)+incompressible < minSampleBytes {
 		return
 	}
 	sample := body[max(len(body)-sampleBytes, 0):] // levels and lengths come before the values
 	saved := 1 - float64(len(w.compress(sample)))/float64(len(sample))
-	if saved*float64(len(body)) >= float64(len(body)+incompressible)/4 {
-		w.chunk.Codec = format.Snappy
+	if saved*float64(len(body)) < float64(len(body)+incompressible)/4 {
+		w.chunk.Codec = format.Uncompressed
 	}
 }
 

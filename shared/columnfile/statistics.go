@@ -45,7 +45,7 @@ func appendExtremes(dst, v *column.Vector) {
 			least = math.Copysign(0, -1)
 		}
 		if most == 0 {
-			most = 0
+			most = math.Abs(most)
 		}
 		dst.Floats = append(dst.Floats, least, most)
 	case column.InWides:

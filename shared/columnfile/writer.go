@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -69,10 +70,18 @@ func (w *Writer) writeGroup(blocks []*column.Block) error {
 	if group.NumRows > maxValues {
 		return fmt.Errorf("a row group has %d rows, and %d is the most", group.NumRows, maxValues)
 	}
-	for _, f := range w.fields {
+	if len(w.groups) == math.MaxInt16 {
+		return fmt.Errorf("it has %d row groups, the most that Parquet numbers: write larger ones", len(w.groups))
+	}
+	for i, f := range w.fields {
+		var previous *format.ColumnMetaData
+		if len(w.groups) > 0 {
+			previous = &w.groups[len(w.groups)-1].Columns[i].MetaData
+		}
+		w.chunks.beginChunk(f, previous)
 		parts, err := partsOf(f, blocks)
 		if err == nil {
-			err = w.chunks.writeChunk(f, parts, int(group.NumRows))
+			err = w.chunks.writeRows(f.Type, parts, int(group.NumRows))
 		}
 		if err != nil {
 			return fmt.Errorf("column %q: %w", f.Name, err)
