@@ -1,0 +1,97 @@
+package column_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/column/columntest"
+)
+
+func TestInternerNumbersValuesInTheOrderItMeetsThem(t *testing.T) {
+	forEveryType(t, func(t *testing.T, g columntest.Generator, typ column.Type) {
+		in := column.NewInterner(typ)
+		var met []any
+		require := func(code uint32, value any) {
+			t.Helper()
+			want := slices.IndexFunc(met, func(other any) bool { return order(value, other) == 0 })
+			if want < 0 {
+				want, met = len(met), append(met, value)
+			}
+			if int(code) != want || want >= in.Len() || order(columntest.Value(in.Values, want), value) != 0 {
+				t.Fatalf("%v has code %d of %d, want %d", value, code, in.Len(), want)
+			}
+		}
+		for range 6 {
+			switch v := g.Vector(typ, g.IntN(30)); g.IntN(6) {
+			case 0:
+				in.Reset()
+				met = nil
+			case 1:
+				require(in.Null(), nil)
+			case 2:
+				for i, value := range columntest.Values(v) {
+					require(in.Row(v, i), value)
+				}
+			default:
+				codes := in.Intern([]uint32{9}, v)[1:]
+				for i, value := range columntest.Values(v) {
+					require(codes[i], value)
+				}
+			}
+			if in.Len() != len(met) {
+				t.Fatalf("%d codes for %d values", in.Len(), len(met))
+			}
+		}
+	})
+}
+
+func TestInternerGrowsAndShrinks(t *testing.T) {
+	in := column.NewInterner(column.String())
+	for _, distinct := range []int{50_000, 3, 3, 1000} {
+		in.Reset()
+		for i := range 2 * distinct {
+			if code := in.Bytes(fmt.Appendf(nil, "%0*d", i%distinct%12, i%distinct)); int(code) != i%distinct {
+				t.Fatalf("value %d of %d has code %d", i, distinct, code)
+			}
+		}
+	}
+}
+
+func TestInternerTellsTrailingZeroBytesApartAndZerosNot(t *testing.T) {
+	texts := column.NewInterner(column.Bytes())
+	for length := range 12 {
+		roomy := append(make([]byte, length), "unrelated"...)[:length]
+		if texts.Bytes(make([]byte, length)) != uint32(length) || texts.Bytes(roomy) != uint32(length) {
+			t.Errorf("%d zero bytes have the wrong code", length)
+		}
+	}
+	if floats := column.NewInterner(column.Float()); floats.Float(0) != floats.Float(math.Copysign(0, -1)) {
+		t.Error("the zeros have two codes")
+	}
+}
+
+func TestKeysIdentifyValues(t *testing.T) {
+	forEveryType(t, func(t *testing.T, g columntest.Generator, typ column.Type) {
+		v := g.Vector(typ, 2)
+		first, second := column.AppendKey(nil, v, 0), column.AppendKey(nil, v, 1)
+		values := columntest.Values(v)
+		if bytes.HasPrefix(first, second) != (order(values[0], values[1]) == 0) {
+			t.Fatalf("%v have the keys % x and % x", values, first, second)
+		}
+		decoded := column.New(typ)
+		rest, err := decoded.AppendFromKey(slices.Concat(first, second))
+		if err != nil || !bytes.Equal(rest, second) || order(columntest.Value(decoded, 0), values[0]) != 0 {
+			t.Fatalf("the key of %v gave %v, % x, %v", values[0], columntest.Values(decoded), rest, err)
+		}
+		for length := range first {
+			if _, err := column.New(typ).AppendFromKey(first[:length]); !errors.Is(err, column.ErrCorrupt) {
+				t.Fatalf("%d bytes of the key % x gave %v", length, first, err)
+			}
+		}
+	})
+}
