@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/shared/column"
 )
@@ -20,6 +21,9 @@ type Field struct {
 	Type     column.Type `json:"type"`
 	Path     string      `json:"path"` // a key as it stands or, failing that, a dotted path
 	Required bool        `json:"required,omitempty"`
+	// Retired marks a field that was declared once and is no longer. It rejects
+	// no event: its values stay in Extra, and those that fit also fill its column.
+	Retired bool `json:"retired,omitempty"`
 }
 
 // Schema is the time and the fields of a dataset's events.
@@ -55,8 +59,8 @@ func (f Field) validate() error {
 		cause = fmt.Errorf("a name is a letter followed by letters, digits and underscores; choose such a name and give it `path: %q`", f.Path)
 	case !declarable(f.Type):
 		cause = fmt.Errorf("a field cannot have type %s; %s", f.Type, typeChoice)
-	case f.Path == "":
-		cause = errors.New("it has no path; name the key that holds it")
+	case f.Path == "" || !utf8.ValidString(f.Path):
+		cause = errors.New("its path is empty or not UTF-8; name the key that holds it")
 	default:
 		return nil
 	}

@@ -3,9 +3,11 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // zones must resolve on hosts that have no zone files
+	"unicode/utf8"
 
 	"github.com/itchyny/timefmt-go"
 )
@@ -56,7 +58,7 @@ func (t Time) Location() (*time.Location, error) {
 }
 
 func (t Time) validate() error {
-	if t.Path == "" || !identifier.MatchString(t.Column) {
+	if t.Path == "" || !utf8.ValidString(t.Path) || !identifier.MatchString(t.Column) {
 		return errors.New("cannot declare the time: name the key that holds it, as in `time: placed_at`")
 	}
 	if _, err := t.Location(); err != nil {
@@ -72,10 +74,26 @@ func (t Time) validate() error {
 	return nil
 }
 
+var directive = regexp.MustCompile(`%:*.`)
+
+// uses reports whether the pattern has a directive that ends in one of the letters.
+func uses(pattern, letters string) bool {
+	return strings.ContainsAny(strings.Join(directive.FindAllString(pattern, -1), ""), letters)
+}
+
+// PatternHasOffset reports whether Format is a pattern that gives an instant, and so needs no Timezone.
+func (t Time) PatternHasOffset() bool { return uses(t.Format, "zs") }
+
 // validatePattern requires that a time written in the pattern reads back as the same day.
 func validatePattern(pattern string) error {
 	if !strings.Contains(pattern, "%") {
 		return errors.New("use iso, epoch_s, epoch_ms, epoch_us, epoch_ns, or a strftime pattern such as %d/%m/%Y %H:%M:%S")
+	}
+	if uses(pattern, "Z+") && !uses(pattern, "z") {
+		return errors.New("zone abbreviations such as CST are ambiguous; use %z for an offset, or spell the abbreviation out in the pattern and set `timezone`")
+	}
+	if uses(pattern, "GgUVW") {
+		return errors.New("week numbers are not read; give the date as %Y with %m and %d, or with %j")
 	}
 	sample := time.Date(2021, time.November, 23, 17, 38, 49, 0, time.UTC)
 	read, err := timefmt.Parse(timefmt.Format(sample, pattern), pattern)

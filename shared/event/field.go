@@ -1,0 +1,233 @@
+package event
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/schema"
+)
+
+// field turns the values at one path into a column. A value is first converted,
+// which may fail, and only stored once the whole event is known to be good.
+type field struct {
+	schema.Field
+	places []*node
+	clock  *clock // only for the event's time
+	iso    isoReader
+
+	// The converted value.
+	present   bool
+	integer   int64
+	float     float64
+	text      []byte
+	items     *column.Vector
+	unescaped []byte
+
+	builder
+}
+
+func (s *scanner) newField(declared schema.Field, zone *time.Location) field {
+	f := field{Field: declared, places: s.root.add(declared.Path), iso: isoReader{zone: zone}, builder: newBuilder(declared.Type)}
+	if f.Type.List {
+		f.items = column.New(f.Type.Item())
+	}
+	for _, n := range f.places {
+		if n.field == "" {
+			n.field = f.Name
+		}
+	}
+	// No field takes an object, so if this one accepts the event, no other path goes on from here.
+	f.places[0].owned = f.places[0].owned || !f.Retired
+	return f
+}
+
+// locate returns the node that holds the field's value in the last scan, or nil.
+func (f *field) locate(s *scanner) *node {
+	for _, n := range f.places {
+		if n.seen == s.scans {
+			return n
+		}
+	}
+	return nil
+}
+
+// repeatedKey returns a key on the way to the field that the last scan met twice, or nil.
+func (f *field) repeatedKey(s *scanner) *node {
+	for _, n := range f.places {
+		for ; n != nil; n = n.parent {
+			if n.repeated == s.scans {
+				return n
+			}
+		}
+	}
+	return nil
+}
+
+const loneSurrogate = `has half of a surrogate pair (\ud800 to \udfff), which is no character; do not cut text in the middle of one`
+
+// scalarText returns a string's value, or the spelling of a number or truth value.
+func (f *field) scalarText(data []byte, t *token) (text []byte, problem string) {
+	switch t.kind {
+	case tokenString:
+		return data[t.start+1 : t.end-1], ""
+	case tokenEscaped:
+		var ok bool
+		if f.unescaped, ok = appendUnescaped(f.unescaped[:0], data[t.start+1:t.end-1]); !ok {
+			return nil, loneSurrogate
+		}
+		return f.unescaped, ""
+	case tokenObject:
+		return nil, fmt.Sprintf("is an object, which type %s cannot hold; declare the values in it, with a dotted `path`", f.Type)
+	case tokenArray:
+		return nil, fmt.Sprintf("is an array, which type %s cannot hold; only a flat array fits, and only in a string[] field", f.Type)
+	default:
+		return data[t.start:t.end], ""
+	}
+}
+
+// readNumber reports whether t, whose text is given, is a number or a string that spells one.
+func (t *token) readNumber(text []byte) bool {
+	return t.kind == tokenNumber || t.number.read(text, 0) == len(text)
+}
+
+// convert keeps the value of t, which is not null, or else says what is wrong with it.
+func (f *field) convert(s *scanner, t *token) (problem string) {
+	if f.Type.List {
+		return f.convertList(s, t)
+	}
+	text, problem := f.scalarText(s.data, t)
+	if problem != "" {
+		return problem
+	}
+	switch f.Type.Kind {
+	case column.KindString:
+		f.text = text
+		return ""
+	case column.KindTimestamp:
+		return f.convertTime(t, text)
+	case column.KindBool:
+		return f.convertBool(text)
+	}
+	if !t.readNumber(text) {
+		return fmt.Sprintf("is not a number, which type %s needs; send a number or null, or declare a string field", f.Type)
+	}
+	if f.Type.Kind != column.KindFloat {
+		return f.convertExact(&t.number)
+	}
+	var finite bool
+	if f.float, finite = t.number.float(text); !finite {
+		return "is too large for a float; send a smaller number, or declare a string field"
+	}
+	return ""
+}
+
+func (f *field) convertExact(n *number) (problem string) {
+	value, whole, fits := n.scaled(int(f.Type.Scale))
+	f.integer = value
+	if f.Type.Kind == column.KindInt {
+		switch {
+		case !fits:
+			return "does not fit the 64 bits of an int; declare a float or string field"
+		case !whole:
+			return "is not a whole number, and an int is never rounded; declare a float or decimal field"
+		}
+		return ""
+	}
+	switch limit := int64(powersOfTen[f.Type.Precision]); {
+	case !fits || value >= limit || value <= -limit:
+		return fmt.Sprintf("is too large for %s; declare a decimal field with more digits, or a float field", f.Type)
+	case !whole:
+		return fmt.Sprintf("has more decimal places than %s, and is never rounded; round it before sending, or declare a field with more places", f.Type)
+	}
+	return ""
+}
+
+func (f *field) convertBool(text []byte) (problem string) {
+	switch {
+	case string(text) == "true" || string(text) == "1":
+		f.integer = 1
+	case string(text) == "false" || string(text) == "0":
+		f.integer = 0
+	default:
+		return "is not a bool; send true, false, 1 or 0, or declare a string field"
+	}
+	return ""
+}
+
+func (f *field) convertTime(t *token, text []byte) (problem string) {
+	if f.clock != nil {
+		f.integer, problem = f.clock.read(t, text)
+		return problem
+	}
+	var ok bool
+	if f.integer, ok = f.iso.read(text); !ok || f.integer < year1 || f.integer >= year10000 {
+		return notISO + "; send one, or declare an int or string field"
+	}
+	return ""
+}
+
+func (f *field) convertList(s *scanner, t *token) (problem string) {
+	if t.kind != tokenArray {
+		return `is not an array, which type string[] needs; send one such as ["a", "b"], or declare a string field`
+	}
+	f.items.Reset()
+	var item token
+	for i := skipSpace(s.data, t.start+1); i < t.end-1; i = skipSpace(s.data, i+1) {
+		i = skipSpace(s.data, s.value(&item, i, 0))
+		if item.kind == tokenNull {
+			f.items.AppendNull()
+			continue
+		}
+		if item.kind == tokenArray || item.kind == tokenObject {
+			return "has an object or array in it, which type string[] cannot hold; leave the key undeclared to keep it as JSON"
+		}
+		text, problem := f.scalarText(s.data, &item)
+		if problem != "" {
+			return problem
+		}
+		f.items.AppendBytes(text)
+	}
+	return ""
+}
+
+// store adds the converted value as the given row, and returns about how many bytes its text takes.
+func (f *field) store(row int) int {
+	f.begin(row)
+	switch {
+	case f.dict != nil:
+		return f.addString(f.text)
+	case f.items != nil:
+		f.flat.Items.Append(f.items)
+		f.flat.EndRow()
+		return len(f.items.Data) + 4*f.items.Len()
+	case f.Type.Kind == column.KindFloat:
+		f.flat.AppendFloat(f.float)
+	default:
+		f.flat.AppendInt(f.integer)
+	}
+	return 0
+}
+
+// absence explains why the last scan gave no value for a required field. found is its null, if any.
+func (f *field) absence(s *scanner, found *node) string {
+	remedy := "send it, or take `required` off the field"
+	if f.clock != nil {
+		remedy = "every event needs a time: send it, or correct the dataset's `time`"
+	}
+	if found != nil {
+		return fmt.Sprintf("%q is null; %s", f.Path, remedy)
+	}
+	for _, place := range f.places {
+		for n := place; n.parent != nil; n = n.parent {
+			for _, m := range s.members {
+				key := s.data[m.keyStart+1 : m.keyEnd-1]
+				if n.seen != s.scans && string(key) != n.key && bytes.EqualFold(key, []byte(n.key)) {
+					return fmt.Sprintf("%q is missing: the key %q differs from %q only in letter case; spell both the same", f.Path, key, n.key)
+				}
+			}
+		}
+	}
+	return fmt.Sprintf("%q is missing; %s", f.Path, remedy)
+}

@@ -1,0 +1,131 @@
+package schema
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace/millrace/shared/store"
+)
+
+const formatVersion = 1
+
+// document is one stored version of a schema.
+type document struct {
+	Format int    `json:"format"`
+	Schema Schema `json:"schema"`
+}
+
+// Register makes declared the dataset's schema and returns it, followed by the
+// fields that only earlier versions declared, which are Retired. It refuses to
+// change a field's type or path, or where the time is. Processes may race.
+func Register(ctx context.Context, s store.Store, dataset string, declared Schema) (Schema, error) {
+	registered, err := register(ctx, s, "schemas/"+dataset+"/", declared)
+	if err != nil {
+		return Schema{}, fmt.Errorf("cannot register the schema of dataset %q: %w", dataset, err)
+	}
+	return registered, nil
+}
+
+func register(ctx context.Context, s store.Store, prefix string, declared Schema) (Schema, error) {
+	if err := declared.Validate(); err != nil {
+		return Schema{}, err
+	}
+	for {
+		stored, version, err := latest(ctx, s, prefix)
+		if err != nil {
+			return Schema{}, err
+		}
+		next := declared
+		if version > 0 {
+			if next, err = grow(stored, declared); err != nil {
+				return Schema{}, err
+			}
+			if next.Time == stored.Time && slices.Equal(next.Fields, stored.Fields) {
+				return next, nil
+			}
+		}
+		data, err := json.Marshal(document{Format: formatVersion, Schema: next})
+		if err != nil {
+			return Schema{}, err
+		}
+		// The document needs no id: a rival that wrote the same bytes did our work.
+		if err := store.Commit(ctx, s, fmt.Sprintf("%s%020d.json", prefix, version+1), data); !errors.Is(err, store.ErrExists) {
+			return next, err
+		}
+	}
+}
+
+// latest returns the newest stored schema and its version, which is 0 if there is none.
+func latest(ctx context.Context, s store.Store, prefix string) (Schema, uint64, error) {
+	objects, err := s.List(ctx, prefix, "")
+	if err != nil {
+		return Schema{}, 0, err
+	}
+	for _, object := range slices.Backward(objects) {
+		if version, err := strconv.ParseUint(strings.TrimSuffix(path.Base(object.Key), ".json"), 10, 64); err == nil {
+			stored, err := read(ctx, s, object.Key)
+			if err != nil {
+				return Schema{}, 0, fmt.Errorf("cannot read %s: %w", object.Key, err)
+			}
+			return stored, version, nil
+		}
+	}
+	return Schema{}, 0, nil
+}
+
+func read(ctx context.Context, s store.Store, key string) (Schema, error) {
+	data, err := store.ReadAll(ctx, s, key)
+	if err != nil {
+		return Schema{}, err
+	}
+	var doc document
+	err = json.Unmarshal(data, &doc)
+	switch {
+	case doc.Format > formatVersion:
+		return Schema{}, fmt.Errorf("it has format %d, and this version reads format %d; upgrade Millrace", doc.Format, formatVersion)
+	case err != nil:
+		return Schema{}, err
+	}
+	return doc.Schema, doc.Schema.Validate()
+}
+
+// grow returns declared with the stored fields that it leaves out.
+func grow(stored, declared Schema) (Schema, error) {
+	if stored.Time.Column != declared.Time.Column || stored.Time.Path != declared.Time.Path {
+		return Schema{}, fmt.Errorf("its time is at %q and cannot move to %q; change it back, or declare a dataset with a new name",
+			stored.Time.Path, declared.Time.Path)
+	}
+	next := Schema{Time: declared.Time, Fields: slices.Clone(declared.Fields)}
+	for _, old := range stored.Fields {
+		i := slices.IndexFunc(declared.Fields, func(f Field) bool { return strings.EqualFold(f.Name, old.Name) })
+		if i < 0 {
+			old.Required, old.Retired = false, true
+			next.Fields = append(next.Fields, old)
+		} else if err := unchanged(old, declared.Fields[i]); err != nil {
+			return Schema{}, err
+		}
+	}
+	return next, nil
+}
+
+func unchanged(old, f Field) error {
+	var change string
+	switch {
+	case f.Name != old.Name:
+		change = fmt.Sprintf("cannot be renamed to %q, which differs only in letter case", f.Name)
+	case f.Type != old.Type:
+		change = fmt.Sprintf("is stored as %s and cannot become %s", old.Type, f.Type)
+	case f.Path != old.Path:
+		change = fmt.Sprintf("has path %q, which cannot become %q", old.Path, f.Path)
+	default:
+		return nil
+	}
+	return fmt.Errorf("field %q %s; change it back, or declare a new name in its place, such as `%s_2: {type: %q, path: %q}`",
+		old.Name, change, f.Name, f.Type, f.Path)
+}
