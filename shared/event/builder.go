@@ -54,7 +54,8 @@ func (b *builder) padTo(rows int) {
 }
 
 // addString returns about how many bytes the column grew by, its code or offset aside.
-func (b *builder) addString(text []byte) int {
+func (b *builder) addString(row int, text []byte) int {
+	b.begin(row)
 	if !b.coded {
 		b.flat.AppendBytes(text)
 		return len(text)

@@ -111,25 +111,37 @@ func (d *Decoder) scan(text []byte) int {
 // accept stores the event just scanned, if every field can take its value.
 func (d *Decoder) accept() *Reject {
 	s := &d.scanner
-	for i := range d.fields {
-		if f := &d.fields[i]; !f.Retired {
-			if reason := f.take(s); reason != "" {
-				return &Reject{Field: f.Name, Reason: reason}
+	fields, row := d.fields, d.rows
+	for i := range fields {
+		f := &fields[i]
+		if n := f.usual; n.seen == s.scans && !s.anyRepeat {
+			// Most values are where they are looked for first, and need no converting.
+			switch {
+			case f.plain == plainString && n.kind == tokenString:
+				f.present, f.text = true, s.data[n.start+1:n.end-1]
+				continue
+			case f.plain == plainInt && n.kind == tokenNumber && n.number.exponent == 0 && n.number.digits < fullDigits && !n.number.negative:
+				f.present, f.integer = true, int64(n.number.digits)
+				continue
 			}
-		} else {
+		}
+		if f.Retired {
 			f.takeIfFits(s)
+		} else if reason := f.take(s); reason != "" {
+			return &Reject{Field: f.Name, Reason: reason}
 		}
 	}
-	for i := range d.fields {
-		if f := &d.fields[i]; f.present {
-			d.textBytes += f.store(d.rows)
+	for i := range fields {
+		if f := &fields[i]; f.present && f.dict != nil {
+			d.textBytes += f.addString(row, f.text)
+		} else if f.present {
+			d.textBytes += f.store(row)
 		}
 	}
 	if len(s.members) > 0 {
 		var left bool
 		if d.remainder, left = s.appendRemainder(d.remainder[:0], s.members); left {
-			d.extra.begin(d.rows)
-			d.textBytes += d.extra.addString(d.remainder)
+			d.textBytes += d.extra.addString(row, d.remainder)
 		}
 	}
 	d.rows++

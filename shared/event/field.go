@@ -14,6 +14,8 @@ import (
 type field struct {
 	schema.Field
 	places []*node
+	usual  *node // the first of places
+	plain  plainKind
 	clock  *clock // only for the event's time
 	iso    isoReader
 
@@ -28,10 +30,23 @@ type field struct {
 	builder
 }
 
+// plainKind marks the fields that can take a common kind of value as it stands.
+type plainKind uint8
+
+const (
+	plainString plainKind = iota + 1
+	plainInt
+)
+
 func (s *scanner) newField(declared schema.Field, zone *time.Location) field {
 	f := field{Field: declared, places: s.root.add(declared.Path), iso: isoReader{zone: zone}, builder: newBuilder(declared.Type)}
-	if f.Type.List {
-		f.items = column.New(f.Type.Item())
+	switch f.Type {
+	case column.String():
+		f.plain = plainString
+	case column.Int():
+		f.plain = plainInt
+	case column.ListOf(column.String()):
+		f.items = column.New(column.String())
 	}
 	for _, n := range f.places {
 		if n.field == "" {
@@ -39,7 +54,8 @@ func (s *scanner) newField(declared schema.Field, zone *time.Location) field {
 		}
 	}
 	// No field takes an object, so if this one accepts the event, no other path goes on from here.
-	f.places[0].owned = f.places[0].owned || !f.Retired
+	f.usual = f.places[0]
+	f.usual.owned = f.usual.owned || !f.Retired
 	return f
 }
 
@@ -194,10 +210,11 @@ func (f *field) convertList(s *scanner, t *token) (problem string) {
 
 // store adds the converted value as the given row, and returns about how many bytes its text takes.
 func (f *field) store(row int) int {
+	if f.dict != nil {
+		return f.addString(row, f.text)
+	}
 	f.begin(row)
 	switch {
-	case f.dict != nil:
-		return f.addString(f.text)
 	case f.items != nil:
 		f.flat.Items.Append(f.items)
 		f.flat.EndRow()

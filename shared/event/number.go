@@ -23,13 +23,24 @@ func isDigit(c byte) bool { return c-'0' < 10 }
 // read returns the end of the number at text[i], or failed. It allows what JSON
 // does, and also a plus sign and leading zeros, which numbers in quotes often have.
 func (n *number) read(text []byte, i int) int {
-	*n = number{}
-	if c := byteAt(text, i); c == '-' || c == '+' {
-		n.negative = c == '-'
+	sign := byteAt(text, i)
+	if sign == '-' || sign == '+' {
 		i++
 	}
-	if i = n.readDigits(text, i, 0); byteAt(text, i) == '.' {
-		i = n.readDigits(text, i+1, -1)
+	first := i
+	digits, i := accumulate(0, text, first)
+	if i == first {
+		return failed
+	}
+	n.negative, n.more, n.exponent = sign == '-', false, 0
+	if point := i; byteAt(text, point) == '.' {
+		if digits, i = accumulate(digits, text, point+1); i == point+1 {
+			return failed
+		}
+		n.exponent = point + 1 - i
+	}
+	if n.digits = digits; i-first > 19 {
+		n.keepLeadingDigits(text[first:i])
 	}
 	if byteAt(text, i)|0x20 == 'e' {
 		return n.readExponent(text, i+1)
@@ -37,23 +48,27 @@ func (n *number) read(text []byte, i int) int {
 	return i
 }
 
-// readDigits reads one or more digits, each of which moves the exponent by step.
-func (n *number) readDigits(text []byte, start, step int) int {
-	i, digits := start, n.digits
-	for ; isDigit(byteAt(text, i)); i++ {
-		if digits < fullDigits {
-			digits = digits*10 + uint64(text[i]-'0')
-		} else {
+// accumulate appends the digits at text[i] to those of x, which may overflow.
+func accumulate(x uint64, text []byte, i int) (uint64, int) {
+	for ; uint(i) < uint(len(text)) && isDigit(text[i]); i++ {
+		x = x*10 + uint64(text[i]-'0')
+	}
+	return x, i
+}
+
+// keepLeadingDigits reads again the digits that were too many for accumulate.
+func (n *number) keepLeadingDigits(text []byte) {
+	n.digits = 0
+	for _, c := range text {
+		switch {
+		case c == '.':
+		case n.digits < fullDigits:
+			n.digits = n.digits*10 + uint64(c-'0')
+		default:
 			n.exponent++
-			n.more = n.more || text[i] != '0'
+			n.more = n.more || c != '0'
 		}
 	}
-	if i == start {
-		return failed
-	}
-	n.digits = digits
-	n.exponent += step * (i - start)
-	return i
 }
 
 func (n *number) readExponent(text []byte, i int) int {

@@ -127,10 +127,19 @@ func (s *scanner) object(parent *node, i, depth int) int {
 			}
 			n.seen, guess = s.scans, &n.next
 		}
-		if n != nil && n.owned {
+		switch {
+		case n == nil || !n.owned:
+			i = s.keep(n, keyStart, keyEnd, i, depth)
+		case byteAt(data, i) == '"':
+			n.kind, n.start = tokenString, i
+			if i = plainEnd(data, i+1); byteAt(data, i) == '"' {
+				i++
+			} else {
+				i, n.kind = s.text(n.start, i)
+			}
+			n.end = i
+		default:
 			i = s.value(&n.token, i, depth)
-		} else {
-			i = s.keep(member{keyStart: keyStart, keyEnd: keyEnd, start: i, node: n}, depth)
 		}
 		if i == failed {
 			return s.blame(n, data[keyStart+1:keyEnd-1])
@@ -154,7 +163,7 @@ func (s *scanner) keyAndColon(i int) (keyEnd, next int, escaped bool) {
 	if byteAt(s.data, i) != '"' {
 		return 0, s.fail(faultSyntax, i, "a key in double quotes"), false
 	}
-	keyEnd, kind := s.text(i)
+	keyEnd, kind := s.text(i, i+1)
 	if keyEnd == failed {
 		return 0, failed, false
 	}
@@ -176,20 +185,22 @@ func (s *scanner) lookUp(parent *node, key []byte, escaped bool) *node {
 }
 
 // keep reads the value of a member that no field is sure to consume.
-func (s *scanner) keep(m member, depth int) int {
+func (s *scanner) keep(n *node, keyStart, keyEnd, start, depth int) int {
 	at := len(s.members)
-	s.members = append(s.members, m)
+	s.members = append(s.members, member{})
+	m := &s.members[at]
+	m.keyStart, m.keyEnd, m.start, m.node = keyStart, keyEnd, start, n
 	var end int
-	switch n := m.node; {
+	switch {
 	case n == nil:
-		end = s.value(&s.skipped, m.start, depth)
-	case len(n.children) > 0 && byteAt(s.data, m.start) == '{':
-		end = s.object(n, m.start, depth+1) // the tree is no deeper than MaxDepth
-		n.token = token{kind: tokenObject, start: m.start, end: end}
+		end = s.value(&s.skipped, start, depth)
+	case len(n.children) > 0 && byteAt(s.data, start) == '{':
+		end = s.object(n, start, depth+1) // the tree is no deeper than MaxDepth
+		n.kind, n.start, n.end = tokenObject, start, end
 		s.members[at].inside = len(s.members) - at - 1
-		s.members[at].entered = byteAt(s.data, skipSpace(s.data, m.start+1)) != '}'
+		s.members[at].entered = byteAt(s.data, skipSpace(s.data, start+1)) != '}'
 	default:
-		end = s.value(&n.token, m.start, depth)
+		end = s.value(&n.token, start, depth)
 	}
 	s.members[at].end = end
 	return end
@@ -212,7 +223,7 @@ func (s *scanner) value(t *token, i, depth int) int {
 	kind, end := tokenBool, 0
 	switch c := byteAt(s.data, i); {
 	case c == '"':
-		end, kind = s.text(i)
+		end, kind = s.text(i, i+1)
 	case isDigit(c) || c == '-':
 		first := i
 		if c == '-' {

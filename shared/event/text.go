@@ -20,11 +20,22 @@ func stops(word uint64) uint64 {
 	return ((word ^ 2*lowBits - 0x21*lowBits) | (word ^ '\\'*lowBits - lowBits)) &^ word & highBits
 }
 
-// text reads a string, eight bytes at a time.
-func (s *scanner) text(start int) (int, tokenKind) {
+// plainEnd passes ASCII characters that need no escape, up to the last few bytes of data.
+func plainEnd(data []byte, i int) int {
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i : i+8])
+		if found := ((word ^ 2*lowBits - 0x21*lowBits) | (word ^ '\\'*lowBits - lowBits) | word) & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	return i
+}
+
+// text reads the string at start, which is plain up to i, eight bytes at a time.
+func (s *scanner) text(start, i int) (int, tokenKind) {
 	data, kind := s.data, tokenString
 	var passed uint64 // has a high bit if any byte passed had
-	for i := start + 1; ; {
+	for {
 		var word uint64
 		if i+8 <= len(data) {
 			word = binary.LittleEndian.Uint64(data[i : i+8])
