@@ -1,0 +1,270 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/shared/column"
+)
+
+// Limits on the text that functions make: of one value, and of one vector.
+const (
+	maxValueBytes  = 16 << 20
+	maxVectorBytes = 1 << 30
+)
+
+var (
+	errNull     = errors.New("null") // not a fault: the row's result is null
+	errOverflow = errors.New("the result is out of range")
+	errTooLong  = fmt.Errorf("the result is longer than %d MiB", maxValueBytes>>20)
+)
+
+// kernel computes a node's value for every row of a batch.
+type kernel func(in batch) (*column.Vector, error)
+
+// batch is a node's evaluated arguments. Each is flat, and has either all the
+// rows or one row that stands for them all.
+type batch struct {
+	node *node
+	args []*column.Vector
+	rows int
+}
+
+// stride returns the mask that turns a row's number into an index of an argument of that length.
+func stride(length int) int { return -bit(length > 1) }
+
+func (in batch) cell(arg, row int) cell {
+	return cell{in.args[arg], row & stride(in.args[arg].Len())}
+}
+
+// nulls returns new marks of the rows in which any argument is null, or nil.
+func (in batch) nulls() (marks []bool) {
+	for _, v := range in.args {
+		if len(v.Nulls) == 0 {
+			continue
+		}
+		marks = column.Extend(marks, in.rows)
+		mask := stride(len(v.Nulls))
+		for i := range marks {
+			marks[i] = bit(marks[i])|bit(v.Nulls[i&mask]) != 0
+		}
+	}
+	return marks
+}
+
+// fault describes the row that a kernel refused.
+func (in batch) fault(row int, cause error) error {
+	const mostShown = 4
+	n := in.node
+	var values []string
+	for i, arg := range n.args[:min(len(n.args), mostShown)] {
+		values = append(values, describe(arg.t, in.cell(i, row)))
+	}
+	remedy := ""
+	if errors.Is(cause, errOverflow) && n.t.isExact() {
+		remedy = " for " + n.t.String() + "; cast to a wider type or to double"
+	}
+	switch {
+	case n.name == "cast":
+		return &EvalError{fmt.Sprintf("cannot cast %s to %s: %v; try_cast gives null instead", values[0], n.t, cause)}
+	case len(values) == 2 && (n.name[0] < 'a' || n.name[0] > 'z'):
+		return &EvalError{fmt.Sprintf("cannot compute %s %s %s: %v%s", values[0], n.name, values[1], cause, remedy)}
+	}
+	return &EvalError{fmt.Sprintf("cannot compute %s(%s): %v%s", n.name, strings.Join(values, ", "), cause, remedy)}
+}
+
+// cell is a value of any type.
+type cell struct {
+	v   *column.Vector
+	row int
+}
+
+func (c cell) null() bool             { return c.v.Null(c.row) }
+func (c cell) compare(other cell) int { return column.Compare(c.v, c.row, other.v, other.row) }
+
+// list is a list's value: a range of the rows of items.
+type list struct {
+	items    *column.Vector
+	from, to int
+}
+
+func (c cell) list() (l list) {
+	l.items, l.from, l.to = c.v.List(c.row)
+	return l
+}
+
+// scalar is a Go type in which functions take and return values.
+type scalar interface {
+	bool | int64 | wide | float64 | string | time.Time | interval | cell | list | []string | []cell
+}
+
+// unpack returns the values of a flat vector.
+func unpack[T scalar](v *column.Vector) []T {
+	var values any
+	switch any((*T)(nil)).(type) {
+	case *int64:
+		values = v.Ints
+	case *float64:
+		values = v.Floats
+	case *wide:
+		if values = v.Wides; len(v.Wides) == 0 {
+			values = collect(v, v.Wide)
+		}
+	case *string:
+		first := v.Offsets[0]
+		text := string(v.Data[first:v.Offsets[v.Len()]])
+		values = collect(v, func(i int) string { return text[v.Offsets[i]-first : v.Offsets[i+1]-first] })
+	case *bool:
+		values = collect(v, func(i int) bool { return v.Ints[i] != 0 })
+	case *time.Time:
+		values = collect(v, func(i int) time.Time { return toTime(v.Ints[i]) })
+	case *interval:
+		values = collect(v, func(i int) interval { return unpackInterval(v.Wides[i]) })
+	case *cell:
+		values = collect(v, func(i int) cell { return cell{v, i} })
+	case *list:
+		values = collect(v, func(i int) list { return cell{v, i}.list() })
+	}
+	return values.([]T)
+}
+
+func collect[T any](v *column.Vector, at func(int) T) []T {
+	values := make([]T, v.Len())
+	for i := range values {
+		values[i] = at(i)
+	}
+	return values
+}
+
+// build makes a kernel's result from f(row), which it does not ask about rows
+// marked in nulls. It checks each value against the range of the node's type.
+func build[T scalar](in batch, nulls []bool, f func(row int) (T, error)) (*column.Vector, error) {
+	t := in.node.t
+	out := column.New(t.Type)
+	put := writer[T](t, out, in.rows)
+	for row := range in.rows {
+		err := errNull
+		if len(nulls) == 0 || !nulls[row] {
+			var value T
+			if value, err = f(row); err == nil {
+				if err = put(row, value); err == nil {
+					continue
+				}
+			}
+		}
+		if !errors.Is(err, errNull) && !in.node.lenient {
+			return nil, in.fault(row, err)
+		}
+		if nulls == nil {
+			nulls = make([]bool, in.rows)
+		}
+		nulls[row] = true
+		if out.Len() == row {
+			out.AppendNull()
+		}
+	}
+	out.Nulls = nulls
+	return out, nil
+}
+
+// writer returns the function that stores a row of out. Numbers are written
+// into place; other values are appended.
+func writer[T scalar](t valueType, out *column.Vector, rows int) func(int, T) error {
+	var put any
+	switch any((*T)(nil)).(type) {
+	case *bool:
+		out.Ints = make([]int64, rows)
+		put = func(row int, x bool) error { out.Ints[row] = int64(bit(x)); return nil }
+	case *int64:
+		out.Ints = make([]int64, rows)
+		least, most := t.narrowBounds()
+		put = func(row int, x int64) error {
+			if x < least || x > most {
+				return errOverflow
+			}
+			out.Ints[row] = x
+			return nil
+		}
+	case *float64:
+		out.Floats = make([]float64, rows)
+		put = func(row int, x float64) error {
+			if t.flavor == flavorReal {
+				x = float64(float32(x))
+			}
+			if math.IsInf(x, 0) || math.IsNaN(x) {
+				return errNull
+			}
+			out.Floats[row] = x
+			return nil
+		}
+	case *wide:
+		put = wideWriter(t, out, rows)
+	case *time.Time:
+		out.Ints = make([]int64, rows)
+		put = func(row int, x time.Time) (err error) { out.Ints[row], err = fromTime(x); return err }
+	case *interval:
+		out.Wides = make([]wide, rows)
+		put = func(row int, x interval) (err error) { out.Wides[row], err = x.pack(); return err }
+	default:
+		return func(_ int, x T) error { return appendValue(out, x) }
+	}
+	return put.(func(int, T) error)
+}
+
+func wideWriter(t valueType, out *column.Vector, rows int) func(int, wide) error {
+	narrow := t.Layout() == column.InInts
+	if narrow {
+		out.Ints = make([]int64, rows)
+	} else {
+		out.Wides = make([]wide, rows)
+	}
+	return func(row int, x wide) error {
+		switch {
+		case !t.holds(x):
+			return errOverflow
+		case narrow:
+			out.Ints[row] = int64(x.Lo)
+		default:
+			out.Wides[row] = x
+		}
+		return nil
+	}
+}
+
+func appendValue[T scalar](out *column.Vector, value T) error {
+	size := len(out.Data)
+	if out.Items != nil {
+		size = out.Items.Size()
+	}
+	if size > maxVectorBytes {
+		return fmt.Errorf("the results for one block of rows take more than %d MiB", maxVectorBytes>>20)
+	}
+	switch x := any(value).(type) {
+	case string:
+		if len(x) > maxValueBytes {
+			return errTooLong
+		}
+		out.AppendString(x)
+		return nil
+	case cell:
+		out.AppendRow(x.v, x.row)
+		return nil
+	case list:
+		for item := x.from; item < x.to; item++ {
+			out.Items.AppendRow(x.items, item)
+		}
+	case []string:
+		for _, item := range x {
+			out.Items.AppendString(item)
+		}
+	case []cell:
+		for _, item := range x {
+			out.Items.AppendRow(item.v, item.row)
+		}
+	}
+	out.EndRow()
+	return nil
+}

@@ -1,0 +1,191 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/shared/column"
+)
+
+func regexpFunctions() family {
+	return family{
+		"regexp_matches":     arity(2, 3, regexpTest("%s")),
+		"regexp_full_match":  arity(2, 3, regexpTest(`\A(?:%s)\z`)),
+		"regexp_extract":     arity(2, 4, regexpExtract),
+		"regexp_extract_all": arity(2, 4, regexpExtractAll),
+		"regexp_replace":     arity(3, 4, regexpReplace),
+		"regexp_split_to_array string_split_regex str_split_regex": arity(2, 3, regexpSplit),
+	}
+}
+
+// regexpOptions are the letters that may follow a function's other arguments.
+type regexpOptions struct{ anyCase, literal, dotAll, global bool }
+
+// takeOptions removes the options from the arguments, if there is one at that place.
+func (c *call) takeOptions(place int) (options regexpOptions) {
+	if len(c.args) <= place {
+		return options
+	}
+	for _, letter := range c.constantText(place) {
+		switch {
+		case letter == 'c' || letter == 'i':
+			options.anyCase = letter == 'i'
+		case strings.ContainsRune("smnp", letter):
+			options.dotAll = letter == 's'
+		case letter == 'l':
+			options.literal = true
+		case letter == 'g' && c.name == "regexp_replace":
+			options.global = true
+		default:
+			c.fail(c.args[place].at, "%s has no option %q", c.name, letter)
+		}
+	}
+	c.args = c.args[:place]
+	return options
+}
+
+// takeGroup removes the number of a group from the arguments. The default is the whole match.
+func (c *call) takeGroup() int {
+	if len(c.args) < 3 {
+		return 0
+	}
+	group := c.constantInt(2)
+	if group < 0 || group > 9 {
+		c.fail(c.args[2].at, "a group's number must be from 0 to 9")
+	}
+	c.args = c.args[:2]
+	return int(group)
+}
+
+// compile compiles a pattern in the place of the %s of frame.
+func (o regexpOptions) compile(frame, pattern string) (*regexp.Regexp, error) {
+	if o.literal {
+		pattern = regexp.QuoteMeta(pattern)
+	}
+	pattern = strings.Repeat("(?i)", bit(o.anyCase)) + strings.Repeat("(?s)", bit(o.dotAll)) + pattern
+	re, err := regexp.Compile(pattern)
+	if err != nil || frame == "%s" {
+		return re, err
+	}
+	return regexp.Compile(fmt.Sprintf(frame, pattern))
+}
+
+func regexpTest(frame string) function {
+	return func(c *call) *node {
+		options := c.takeOptions(2)
+		return c.pick(settingLast(c, func(pattern string) (func(string) (bool, error), error) {
+			re, err := options.compile(frame, pattern)
+			return func(s string) (bool, error) { return re.MatchString(s), nil }, err
+		}))
+	}
+}
+
+func regexpExtract(c *call) *node {
+	options, group := c.takeOptions(3), c.takeGroup()
+	return c.pick(settingLast(c, func(pattern string) (func(string) (string, error), error) {
+		re, err := options.compile("%s", pattern)
+		return func(s string) (string, error) {
+			if match := re.FindStringSubmatch(s); group < len(match) {
+				return match[group], nil
+			}
+			return "", nil
+		}, err
+	}))
+}
+
+// regexpExtractAll searches again from the end of each match. FindAll would
+// leave out an empty match there.
+func regexpExtractAll(c *call) *node {
+	options, group := c.takeOptions(3), c.takeGroup()
+	return c.pick(settingLast(c, func(pattern string) (func(string) (list, error), error) {
+		first, err := options.compile("(%s)", pattern)
+		if err != nil {
+			return nil, err
+		}
+		if group >= first.NumSubexp() {
+			return nil, fmt.Errorf("it has no group %d", group)
+		}
+		// A later search begins a character early, so that ^ and \b see what came before.
+		later, err := options.compile("(?s:.)(%s)", pattern)
+		return func(s string) (list, error) {
+			items := column.New(column.String())
+			for match := first.FindStringSubmatchIndex(s); match != nil; match = later.FindStringSubmatchIndex(s) {
+				if from, to := match[2*group+2], match[2*group+3]; from < 0 {
+					items.AppendNull()
+				} else {
+					items.AppendString(s[from:to])
+				}
+				_, last := utf8.DecodeLastRuneInString(s[match[2]:match[3]])
+				s = s[match[3]-last:]
+			}
+			return list{items, 0, items.Len()}, nil
+		}, err
+	}))
+}
+
+func regexpSplit(c *call) *node {
+	options := c.takeOptions(2)
+	return splitter(c, settingLast(c, func(pattern string) (func(string) ([]string, error), error) {
+		re, err := options.compile("%s", pattern)
+		return func(s string) (parts []string, _ error) {
+			for match := re.FindStringIndex(s); match != nil && s != ""; match = re.FindStringIndex(s) {
+				if match[1] == 0 {
+					_, size := utf8.DecodeRuneInString(s)
+					if match[0], match[1] = size, size; size == len(s) {
+						break
+					}
+				}
+				parts, s = append(parts, s[:match[0]]), s[match[1]:]
+			}
+			return append(parts, s), nil
+		}, err
+	}))
+}
+
+func regexpReplace(c *call) *node {
+	options := c.takeOptions(3)
+	compile := setting(c, 1, func(pattern string) (*regexp.Regexp, error) { return options.compile("%s", pattern) })
+	most := 1
+	if options.global {
+		most = -1
+	}
+	return c.pick(try3(func(s, pattern, replacement string) (string, error) {
+		re, err := compile(pattern)
+		if err != nil {
+			return "", err
+		}
+		var out []byte
+		done := 0
+		for _, match := range re.FindAllStringSubmatchIndex(s, most) {
+			if out, err = appendReplacement(append(out, s[done:match[0]]...), replacement, s, match); err != nil {
+				return "", err
+			}
+			done = match[1]
+		}
+		return string(out) + s[done:], nil
+	}))
+}
+
+// appendReplacement expands \0 to \9 and \\.
+func appendReplacement(out []byte, replacement, s string, match []int) ([]byte, error) {
+	for len(out) <= maxValueBytes {
+		plain, rest, escaped := strings.Cut(replacement, `\`)
+		out = append(out, plain...)
+		switch {
+		case !escaped:
+			return out, nil
+		case strings.HasPrefix(rest, `\`):
+			out = append(out, '\\')
+		case rest == "" || rest[0]-'0' > 9 || 2*int(rest[0]-'0') >= len(match):
+			return nil, errors.New(`a \ in the replacement must come before a group's number or another \`)
+		default:
+			group := match[2*(rest[0]-'0'):]
+			out = append(out, s[max(group[0], 0):max(group[1], 0)]...)
+		}
+		replacement = rest[1:]
+	}
+	return nil, errTooLong
+}
