@@ -143,3 +143,15 @@ func monthOf(reading int64) int64 {
 func monthStart(month int64) int64 {
 	return time.Date(2000, time.January+time.Month(month), 1, 0, 0, 0, 0, time.UTC).UnixMicro()
 }
+
+// Parts returns the period as months, as days of the calendar, or as
+// microseconds. One of the three is not zero.
+func (p Period) Parts() (inMonths, inDays int, inMicros int64) {
+	switch {
+	case p.unit >= months:
+		return int(p.count * int64(p.unit/months)), 0, 0
+	case p.unit >= days:
+		return 0, int(p.count * int64(p.unit/days)), 0
+	}
+	return 0, 0, p.count * int64(p.unit)
+}

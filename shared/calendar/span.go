@@ -67,3 +67,20 @@ func ParseDay(name string) (int64, error) {
 	}
 	return day.UnixMicro(), nil
 }
+
+// DayOf returns the UTC day that holds t.
+func DayOf(t int64) Span {
+	start := Floor(t, Day)
+	return Span{From: start, To: start + Day}
+}
+
+// Hull returns the shortest span that covers both. An empty span adds nothing.
+func (s Span) Hull(other Span) Span {
+	switch {
+	case s.Empty():
+		return other
+	case other.Empty():
+		return s
+	}
+	return Span{From: min(s.From, other.From), To: max(s.To, other.To)}
+}

@@ -85,3 +85,17 @@ func (v *Vector) Compact() *Vector {
 	}
 	return Coded(out, codes)
 }
+
+// Unnest returns the items of a vector of lists, and the row that each is from.
+func (v *Vector) Unnest() (items *Vector, owners []uint32) {
+	var rows []uint32
+	for row := range v.Len() {
+		for _, from, to := v.List(row); from < to; from++ {
+			rows, owners = append(rows, uint32(from)), append(owners, uint32(row))
+		}
+	}
+	if v.Dict != nil {
+		v = v.Dict
+	}
+	return v.Items.Take(rows), owners
+}

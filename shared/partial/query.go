@@ -1,0 +1,146 @@
+// Package partial is what the query layer asks of the speed and serving layers:
+// a rollup of their share of the events, from view rows where those give the
+// exact answer and from raw events elsewhere.
+package partial
+
+import (
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// Newest asks the serving layer for the newest snapshot that it knows.
+const Newest = -1
+
+// Request is a question as plain data, which can be sent to another process.
+type Request struct {
+	DatasetName string          `json:"dataset"`
+	DatasetID   string          `json:"dataset_id"`
+	Span        calendar.Span   `json:"span"`
+	Spec        rollup.Spec     `json:"spec"`              // over events
+	ViewID      string          `json:"view_id,omitempty"` // of a view that matches Spec
+	OverView    rollup.Grouping `json:"over_view"`
+	Now         time.Time       `json:"now"`
+	NoScan      bool            `json:"no_scan,omitempty"`
+	AllowStale  bool            `json:"allow_stale,omitempty"`
+	Memory      int64           `json:"memory"` // bytes that each layer may use
+}
+
+// Query is a compiled Request. It is safe for concurrent use.
+type Query struct {
+	Request
+	Dataset  *view.Dataset
+	View     *view.View // or nil
+	Rollup   *rollup.Rollup
+	shortcut *rollup.Shortcut
+}
+
+// Compile prepares a request for this process's catalog.
+func Compile(r Request, catalog *view.Catalog) (*Query, error) {
+	differs := func() error {
+		return problem.Unavailable("the roles define the dataset %s or its views differently: restart them all with one configuration", r.DatasetName)
+	}
+	d, err := catalog.Dataset(r.DatasetName)
+	if err != nil || d.ID != r.DatasetID {
+		return nil, differs()
+	}
+	q, scope := &Query{Request: r, Dataset: d}, d.Scope
+	scope.Now = r.Now
+	if q.Rollup, err = rollup.Compile(r.Spec, d.Schema.Time.Column, scope); err != nil {
+		return nil, problem.Invalid("%v", err)
+	}
+	if r.ViewID == "" {
+		return q, nil
+	}
+	at := slices.IndexFunc(d.Views, func(v *view.View) bool { return v.ID == r.ViewID })
+	if at < 0 {
+		return nil, differs()
+	}
+	q.View, scope.Columns = d.Views[at], d.Views[at].Rollup.Keys()
+	if q.shortcut, err = q.Rollup.Shortcut(r.OverView, scope); err != nil {
+		return nil, problem.Invalid("%v", err)
+	}
+	return q, nil
+}
+
+// Split divides the query's range within one day into what view rows answer
+// and what must be scanned. All of the layer's events of that day lie in
+// extent. Without indexed, the layer has no rows of the view for the day.
+func (q *Query) Split(day int64, extent calendar.Span, indexed bool) (fromView, fromEvents []calendar.Span, err error) {
+	span := calendar.DayOf(day)
+	needed := q.Span.Intersect(span).Intersect(extent)
+	if needed.Empty() {
+		return nil, nil, nil
+	}
+	if q.View == nil || !indexed {
+		if q.NoScan {
+			return nil, nil, problem.Unavailable("the view has no rows for %s, because it is new or an expression of it fails on that day: "+
+				"wait for the next batch run, or leave out scan: false", calendar.DayName(day))
+		}
+		return nil, []calendar.Span{needed}, nil
+	}
+	grain := q.View.Grain
+	for from := needed.From; from < needed.To; {
+		piece := q.Span.Intersect(span).Intersect(q.bucketsAround(from))
+		from = piece.To
+		// Where no event lies beyond a ragged edge, the row on that edge is exact too.
+		whole := calendar.Span{From: calendar.Floor(piece.From+grain-1, grain), To: calendar.Floor(piece.To, grain)}
+		if piece.From <= extent.From {
+			whole.From = calendar.Floor(piece.From, grain)
+		}
+		if piece.To >= extent.To {
+			whole.To = calendar.Floor(piece.To+grain-1, grain)
+		}
+		if whole.From < piece.From && !q.bucketsAround(piece.From).Contains(whole.From) {
+			whole.From += grain // a row is put in the bucket of its start
+		}
+		if whole.Empty() {
+			fromEvents = appendSpan(fromEvents, piece)
+			continue
+		}
+		fromView = appendSpan(fromView, whole)
+		fromEvents = appendSpan(appendSpan(fromEvents, calendar.Span{From: piece.From, To: whole.From}), calendar.Span{From: whole.To, To: piece.To})
+	}
+	if q.NoScan && len(fromEvents) > 0 {
+		return nil, nil, problem.Invalid("the %s rows of the view %s do not fit the range or the buckets at %s: "+
+			"leave out scan: false, set align: true, or choose buckets made of whole rows",
+			calendar.GrainName(grain), q.View.Name, calendar.AppendTime(nil, fromEvents[0].From, time.UTC))
+	}
+	return fromView, fromEvents, nil
+}
+
+// bucketsAround returns a span around t that no bucket's edge cuts a view row in.
+func (q *Query) bucketsAround(t int64) calendar.Span {
+	if q.Spec.Buckets == nil {
+		return calendar.AllTime()
+	}
+	if width, origin, ok := q.Spec.Buckets.Fixed(); ok && width%q.View.Grain == 0 && origin%q.View.Grain == 0 {
+		return calendar.AllTime()
+	}
+	return q.Spec.Buckets.Around(t)
+}
+
+func appendSpan(spans []calendar.Span, s calendar.Span) []calendar.Span {
+	switch last := len(spans) - 1; {
+	case s.Empty():
+	case last >= 0 && spans[last].To == s.From:
+		spans[last].To = s.To
+	default:
+		spans = append(spans, s)
+	}
+	return spans
+}
+
+// Selection returns what a scan of the given spans needs to read.
+func (q *Query) Selection(spans []calendar.Span) eventlog.Selection {
+	columns := q.Rollup.Columns()
+	if timeColumn := q.Dataset.Schema.Time.Column; !slices.Contains(columns, timeColumn) {
+		columns = append(columns, timeColumn)
+	}
+	return eventlog.Selection{Columns: columns, Spans: spans}
+}

@@ -1,0 +1,144 @@
+package partial
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sort"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rollup"
+)
+
+// Result is one layer's share of an answer.
+type Result struct {
+	// Snapshot is what the serving layer answered from, or the one past whose cut the speed layer did.
+	Snapshot int64           `json:"snapshot"`
+	Blocks   []*column.Block `json:"-"`       // partial results of the query's rollup
+	Rows     int64           `json:"rows"`    // view rows that met the query's conditions
+	Scanned  int64           `json:"scanned"` // raw events that did
+	Behind   int64           `json:"behind"`  // log offsets left out, with AllowStale
+}
+
+// Task is a piece of a layer's work, such as one file.
+type Task func(ctx context.Context, into *Sink) error
+
+// Sink takes the input of one worker.
+type Sink struct {
+	query         *Query
+	table         *rollup.Table
+	rows, scanned int64
+	size          int64
+	allSizes      *atomic.Int64
+}
+
+// Run does the tasks on all processors.
+func (q *Query) Run(ctx context.Context, snapshot int64, tasks []Task) (*Result, error) {
+	sinks := make([]*Sink, min(len(tasks), runtime.GOMAXPROCS(0)))
+	blocks := make([]*column.Block, len(sinks))
+	workers, ctx := errgroup.WithContext(ctx)
+	var next, size atomic.Int64
+	for w := range sinks {
+		sink := &Sink{query: q, table: q.Rollup.NewTable(), allSizes: &size}
+		sinks[w] = sink
+		workers.Go(func() error {
+			for i := next.Add(1); i <= int64(len(tasks)); i = next.Add(1) {
+				if err := errors.Join(tasks[i-1](ctx, sink), ctx.Err()); err != nil {
+					return err
+				}
+			}
+			blocks[w] = sink.table.Export()
+			return nil
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return nil, err
+	}
+	result := &Result{Snapshot: snapshot, Blocks: blocks}
+	for _, sink := range sinks {
+		result.Rows, result.Scanned = result.Rows+sink.rows, result.Scanned+sink.scanned
+	}
+	return result, nil
+}
+
+// ViewRows takes the rows, sorted by time, of the query's view that start in spans.
+func (s *Sink) ViewRows(rows *column.Block, spans []calendar.Span) error {
+	for _, span := range spans {
+		if err := s.add(&s.rows, func() error { return s.table.AddFiner(s.query.shortcut, rollup.Between(rows, span)) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Events takes the events that lie in spans, which are in order. With nil spans it takes all.
+func (s *Sink) Events(events *column.Block, spans []calendar.Span) error {
+	if spans != nil {
+		events = within(events, s.query.Dataset.Schema.Time.Column, spans)
+	}
+	return s.add(&s.scanned, func() error { return s.table.AddEvents(events) })
+}
+
+func (s *Sink) add(counter *int64, add func() error) error {
+	before := s.table.Added()
+	if err := add(); err != nil {
+		return Blame(err)
+	}
+	*counter += s.table.Added() - before
+	grown := int64(s.table.Size()) - s.size
+	s.size += grown
+	return s.query.CheckMemory(s.allSizes.Add(grown))
+}
+
+// CheckMemory fails once a query holds more than its budget.
+func (q *Query) CheckMemory(size int64) error {
+	if size <= q.Memory {
+		return nil
+	}
+	return problem.Invalid("the query needs more than the %s of memory.query: narrow its range or filters, group by less, or raise the limit",
+		humanize.IBytes(uint64(q.Memory)))
+}
+
+// Blame turns an expression's failure on some value into the client's problem.
+func Blame(err error) error {
+	if _, ok := errors.AsType[*expr.EvalError](err); ok {
+		return problem.Invalid("%v", err)
+	}
+	return err
+}
+
+func within(b *column.Block, timeColumn string, spans []calendar.Span) *column.Block {
+	rows := make([]uint32, 0, b.Rows)
+	var ( // the span, or the gap between two, that held the last time
+		last   calendar.Span
+		inside bool
+	)
+	for row, t := range b.Column(timeColumn).Flat().Ints {
+		if !last.Contains(t) {
+			at := sort.Search(len(spans), func(i int) bool { return spans[i].To > t })
+			last = calendar.AllTime()
+			if at > 0 {
+				last.From = spans[at-1].To
+			}
+			if inside = at < len(spans) && spans[at].From <= t; inside {
+				last = spans[at]
+			} else if at < len(spans) {
+				last.To = spans[at].From
+			}
+		}
+		if inside {
+			rows = append(rows, uint32(row))
+		}
+	}
+	if len(rows) == b.Rows {
+		return b
+	}
+	return b.Take(rows)
+}

@@ -1,0 +1,112 @@
+package rollup
+
+import (
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/expr"
+)
+
+// grouping is a compiled Grouping, with the rollup's buckets.
+type grouping struct {
+	where      *expr.Program
+	timeColumn string
+	buckets    *calendar.Buckets
+	keys       []key
+}
+
+type key struct {
+	Key
+	program *expr.Program
+}
+
+func compileGrouping(spec Grouping, buckets *calendar.Buckets, timeColumn string, scope expr.Scope) (*grouping, error) {
+	where, err := compileCondition(spec.Where, scope)
+	if err != nil {
+		return nil, err
+	}
+	g := &grouping{where: where, timeColumn: timeColumn, buckets: buckets}
+	for _, k := range spec.Keys {
+		program, err := compile(k.SQL, scope)
+		if err != nil {
+			return nil, err
+		}
+		g.keys = append(g.keys, key{Key: k, program: program})
+	}
+	return g, nil
+}
+
+func (g *grouping) fields() []column.Field {
+	var fields []column.Field
+	if g.buckets != nil {
+		fields = append(fields, column.Field{Name: Time, Type: column.Timestamp()})
+	}
+	for _, k := range g.keys {
+		fields = append(fields, column.Field{Name: k.Name, Type: k.program.Type()})
+	}
+	return fields
+}
+
+func (g *grouping) columns() []string {
+	var names []string
+	if g.buckets != nil {
+		names = append(names, g.timeColumn)
+	}
+	names = appendColumns(names, g.where)
+	for _, k := range g.keys {
+		names = appendColumns(names, k.program)
+	}
+	return names
+}
+
+// apply returns the rows of b that count, and their keys.
+func (g *grouping) apply(b *column.Block, scratch *scratch) (*column.Block, []*column.Vector, error) {
+	if g.where != nil {
+		rows, err := g.where.Select(b)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(rows) < b.Rows {
+			b = b.Take(rows)
+		}
+	}
+	if b.Rows == 0 {
+		return b, nil, nil
+	}
+	keys := make([]*column.Vector, 0, len(g.keys)+1)
+	if g.buckets != nil {
+		keys = append(keys, bucketStarts(g.buckets, b.Column(g.timeColumn), scratch))
+	}
+	for _, k := range g.keys {
+		v, err := k.program.Eval(b)
+		if err != nil {
+			return nil, nil, err
+		}
+		keys = append(keys, v)
+	}
+	return b, keys, nil
+}
+
+// bucketStarts returns the start of each time's bucket.
+func bucketStarts(buckets *calendar.Buckets, times *column.Vector, scratch *scratch) *column.Vector {
+	if times.Dict != nil && times.Dict.Len() < times.Len() {
+		return column.Coded(bucketStarts(buckets, times.Dict, scratch), times.Codes)
+	}
+	starts := &scratch.times
+	starts.Type = column.Timestamp()
+	values := times.FlatIn(starts).Ints
+	starts.Ints = column.Resize(starts.Ints, len(values))
+	width, origin, fixed := buckets.Fixed()
+	var last calendar.Span // neighbouring events mostly share a bucket
+	for i, t := range values {
+		switch {
+		case last.Contains(t):
+		case fixed:
+			last.From = calendar.Floor(t-origin, width) + origin
+			last.To = last.From + width
+		default:
+			last = buckets.Around(t)
+		}
+		starts.Ints[i] = last.From
+	}
+	return starts
+}

@@ -1,0 +1,225 @@
+package rollup
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/millrace/millrace/shared/aggregate"
+	"github.com/millrace/millrace/shared/column"
+)
+
+// chunkRows bounds scratch memory. It is large so that a dictionary is looked up seldom.
+const chunkRows = 1 << 17
+
+// Table accumulates the groups of a rollup. One goroutine uses it at a time.
+// After an error it may hold part of the block that failed.
+type Table struct {
+	rollup *Rollup
+	groups *groups
+	states []aggregate.State
+	added  int64
+}
+
+// scratch is the working memory of one call.
+type scratch struct {
+	times  column.Vector
+	codes  [][]uint32
+	words  []int64
+	groups []uint32
+}
+
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+
+// NewTable returns a table with no groups.
+func (r *Rollup) NewTable() *Table {
+	t := &Table{rollup: r, groups: newGroups(r.keys)}
+	for _, s := range r.states {
+		empty, _ := s.spec.New(s.types) // Compile made one already
+		t.states = append(t.states, empty)
+	}
+	return t
+}
+
+// AddEvents aggregates events, which must have the rollup's Columns.
+func (t *Table) AddEvents(events *column.Block) error {
+	return inChunks(events.Only(t.rollup.columns), func(b *column.Block, scratch *scratch) error {
+		b, keys, err := t.rollup.events.apply(b, scratch)
+		if err != nil || b.Rows == 0 {
+			return err
+		}
+		groups := t.assign(keys, b.Rows, scratch)
+		for i, s := range t.rollup.states {
+			if err := s.update(t.states[i], groups, b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// AddFiner aggregates the partial rows of a finer rollup. Each must lie wholly in one bucket.
+func (t *Table) AddFiner(via *Shortcut, partial *column.Block) error {
+	needed := via.grouping.columns()
+	for _, s := range t.rollup.states {
+		for _, f := range s.stored {
+			needed = append(needed, f.Name)
+		}
+	}
+	return inChunks(partial.Only(needed), func(b *column.Block, scratch *scratch) error {
+		b, keys, err := via.grouping.apply(b, scratch)
+		if err != nil || b.Rows == 0 {
+			return err
+		}
+		return t.merge(t.assign(keys, b.Rows, scratch), b)
+	})
+}
+
+// AddPartial merges a partial result of the same rollup.
+func (t *Table) AddPartial(partial *column.Block) error {
+	return inChunks(partial, func(b *column.Block, scratch *scratch) error {
+		keys, err := columnsOf(b, t.rollup.keys)
+		if err != nil {
+			return err
+		}
+		return t.merge(t.assign(keys, b.Rows, scratch), b)
+	})
+}
+
+// AddEmpty makes sure that the groups with the given keys exist.
+func (t *Table) AddEmpty(keys []*column.Vector, rows int) {
+	t.assign(keys, rows, new(scratch))
+	t.added -= int64(rows)
+}
+
+func inChunks(b *column.Block, each func(*column.Block, *scratch) error) error {
+	s := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(s)
+	for from := 0; from < b.Rows; from += chunkRows {
+		if err := each(b.Slice(from, min(from+chunkRows, b.Rows)), s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) assign(keys []*column.Vector, rows int, scratch *scratch) []uint32 {
+	groups := t.groups.assign(keys, rows, scratch)
+	for _, s := range t.states {
+		s.Grow(t.groups.count)
+	}
+	t.added += int64(rows)
+	return groups
+}
+
+func (s state) update(into aggregate.State, groups []uint32, b *column.Block) error {
+	if s.filter != nil {
+		rows, err := s.filter.Select(b)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		b, groups = b.Only(appendColumns(nil, s.args...)).Take(rows), column.Gather(nil, groups, rows)
+	}
+	args := make([]*column.Vector, len(s.args))
+	for i, arg := range s.args {
+		var err error
+		if args[i], err = arg.Eval(b); err != nil {
+			return err
+		}
+	}
+	into.Update(withoutNulls(groups, args))
+	return nil
+}
+
+func (t *Table) merge(groups []uint32, b *column.Block) error {
+	for i, s := range t.rollup.states {
+		stored, err := columnsOf(b, s.stored)
+		if err != nil {
+			return err
+		}
+		if err := t.states[i].Merge(withoutNulls(groups, stored)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func columnsOf(b *column.Block, fields []column.Field) ([]*column.Vector, error) {
+	vectors := make([]*column.Vector, len(fields))
+	for i, f := range fields {
+		if vectors[i] = b.Column(f.Name); vectors[i] == nil || vectors[i].Type != f.Type {
+			return nil, fmt.Errorf("%w: partial rows lack the %s column %s", column.ErrCorrupt, f.Type, f.Name)
+		}
+	}
+	return vectors, nil
+}
+
+// withoutNulls drops the rows where any vector is null, so that no state has to.
+func withoutNulls(groups []uint32, vectors []*column.Vector) ([]uint32, []*column.Vector) {
+	for v := range slices.Values(vectors) {
+		if !v.MayHaveNulls() {
+			continue
+		}
+		rows := make([]uint32, 0, len(groups))
+		for row := range groups {
+			if !v.Null(row) {
+				rows = append(rows, uint32(row))
+			}
+		}
+		if len(rows) < len(groups) {
+			groups = column.Gather(nil, groups, rows)
+			for i := range vectors {
+				vectors[i] = vectors[i].Take(rows)
+			}
+		}
+	}
+	return groups, vectors
+}
+
+// Groups returns the number of groups.
+func (t *Table) Groups() int { return t.groups.count }
+
+// Added returns the number of rows that met the condition.
+func (t *Table) Added() int64 { return t.added }
+
+// Size returns the bytes of memory held.
+func (t *Table) Size() int {
+	size := t.groups.size()
+	for _, s := range t.states {
+		size += s.Size()
+	}
+	return size
+}
+
+// Keys returns a block of each group's keys. The table must not change again.
+func (t *Table) Keys() *column.Block {
+	b := &column.Block{Rows: t.groups.count}
+	for k, f := range t.rollup.keys {
+		b.Add(f.Name, t.groups.key(k))
+	}
+	return b
+}
+
+// Export returns the partial result. The table must not change again.
+func (t *Table) Export() *column.Block {
+	b := t.Keys()
+	for i, s := range t.rollup.states {
+		for c, v := range t.states[i].Export().Columns {
+			b.Add(s.stored[c].Name, v)
+		}
+	}
+	return b
+}
+
+// Result returns the value of an aggregate function for each group.
+func (t *Table) Result(f *aggregate.Function) (*column.Vector, error) {
+	states := make([]aggregate.State, len(f.States))
+	for i, wanted := range f.States {
+		at := slices.IndexFunc(t.rollup.states, func(s state) bool { return s.stored[0].Name == wanted.Name() })
+		if at < 0 {
+			return nil, fmt.Errorf("cannot find the state %s in the rollup", wanted.Name())
+		}
+		states[i] = t.states[at]
+	}
+	return f.Result(states)
+}
