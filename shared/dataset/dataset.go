@@ -1,0 +1,85 @@
+// Package dataset joins what the layers share of one dataset: its definition,
+// its log, its master data and its snapshots.
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/schema"
+	"github.com/millrace/millrace/shared/snapshot"
+	"github.com/millrace/millrace/shared/store"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// Handle is an open dataset. It is safe for concurrent use.
+type Handle struct {
+	*view.Dataset
+	Store     store.Store
+	Master    *master.Table
+	Rejects   *master.Table
+	Snapshots *snapshot.History
+	Log       eventlog.Log // set by the caller, for the roles that need one
+}
+
+// Open registers a dataset's schema in the store, and finds its newest snapshot.
+func Open(ctx context.Context, s store.Store, d *view.Dataset) (*Handle, error) {
+	all, err := schema.Register(ctx, s, d.Name, d.Schema)
+	if err != nil {
+		return nil, d.At.Errorf("dataset %s: %w", d.Name, err)
+	}
+	snapshots, err := snapshot.Open(ctx, s, d.Name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the dataset %s: %w", d.Name, err)
+	}
+	return &Handle{
+		Dataset: d, Store: s, Snapshots: snapshots,
+		Master: master.Events(s, d.Name, all), Rejects: master.Rejects(s, d.Name),
+	}, nil
+}
+
+// Replay passes each event between two cuts to each, once and in today's
+// schema, wherever it is by now: in the log or in master data.
+func (h *Handle) Replay(ctx context.Context, from, to eventlog.Cut, want eventlog.Selection, each func(*column.Block) error) error {
+	position := from.Max(nil)
+	for trimmed := false; !position.Covers(to); trimmed = true {
+		archived, err := h.Master.Latest(ctx)
+		if err != nil {
+			return err
+		}
+		if trimmed && position.Covers(archived.Cut) {
+			return ErrGap
+		}
+		if err := h.Master.ReadBetween(ctx, archived, position, to, want, each); err != nil {
+			return err
+		}
+		position = position.Max(archived.Cut)
+		err = h.Log.Read(ctx, position.Max(nil), to, want, func(b *eventlog.Batch) error {
+			position[b.Stream] = b.Next
+			return h.Deliver(b, want.Columns, each)
+		})
+		if !errors.Is(err, eventlog.ErrTrimmed) {
+			return err
+		}
+	}
+	return nil
+}
+
+// ErrGap means that events are neither in the log nor in master data.
+var ErrGap = errors.New("the log has dropped events that master data lacks: was the store replaced?")
+
+// Deliver passes a batch's events, if it has any, to each, as the named columns of today's schema.
+func (h *Handle) Deliver(b *eventlog.Batch, columns []string, each func(*column.Block) error) error {
+	if b.Events == nil {
+		return nil
+	}
+	events, err := h.Master.Conform(b.Events, columns)
+	if err != nil {
+		return err
+	}
+	return each(events)
+}

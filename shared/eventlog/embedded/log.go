@@ -1,0 +1,190 @@
+// Package embedded is the event log that needs no broker: decoded column blocks
+// in append-only files, synced with group commit and deleted once archived.
+//
+// Each opening of the log is a new epoch with files of its own. So no file is
+// appended to after a crash, and a folder that was wiped or restored from a
+// backup can never give an old position to a new event.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace/millrace/shared/broadcast"
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+// Log is the embedded log of one dataset.
+type Log struct {
+	dir    string
+	stream eventlog.Stream // of this opening
+	life   uuid.UUID
+
+	requests chan *request
+	closing  chan struct{}
+	closed   chan struct{}
+
+	writing sync.Mutex // guards the three below, and is held across a sync
+	active  *segment
+	keys    *keys
+	broken  error
+
+	mu       sync.Mutex // guards the three below, and each segment's entries
+	segments []*segment // in order of position
+	end      eventlog.Cut
+	archived eventlog.Cut
+
+	changed broadcast.Signal
+}
+
+var _ eventlog.Log = (*Log)(nil)
+
+// Open recovers the log in dir and starts a new epoch. Master data holds everything before archived.
+func Open(ctx context.Context, dir string, epochs eventlog.Epochs, archived eventlog.Cut) (*Log, error) {
+	l := &Log{
+		dir: dir, life: uuid.New(), end: archived.Max(nil), archived: archived,
+		requests: make(chan *request), closing: make(chan struct{}), closed: make(chan struct{}),
+		keys: newKeys(filepath.Join(dir, "keys")),
+	}
+	err := l.recover(ctx, epochs)
+	if err == nil {
+		err = l.beginEpoch(ctx, epochs)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the log in %s: %w", dir, err), l.closeFiles())
+	}
+	go l.commitLoop()
+	return l, nil
+}
+
+func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs) error {
+	if err := makeDir(l.dir); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(l.dir) // sorted by name, which is by position
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != segmentExt {
+			continue
+		}
+		s, err := recoverSegment(filepath.Join(l.dir, entry.Name()))
+		if err != nil {
+			return err
+		}
+		if s == nil {
+			continue
+		}
+		l.segments = append(l.segments, s)
+		holder, err := epochs.Claim(ctx, eventlog.Epoch{Number: s.stream.Epoch, Log: s.life.String()})
+		if err != nil {
+			return err
+		}
+		if holder.Log != s.life.String() || s.first > l.end[s.stream] {
+			return fmt.Errorf("%s does not continue the master data in the store, so a log file is missing or the store was replaced: "+
+				"start with the store that this log was written for, or move the folder away to give up its events", entry.Name())
+		}
+		l.end[s.stream] = max(l.end[s.stream], s.next)
+		l.keys.remember(s.marks)
+	}
+	return l.keys.openIfPresent()
+}
+
+func (l *Log) beginEpoch(ctx context.Context, epochs eventlog.Epochs) error {
+	number, err := epochs.Last(ctx)
+	for stream := range l.end {
+		number = max(number, stream.Epoch)
+	}
+	for holder := (eventlog.Epoch{}); err == nil && holder.Log != l.life.String(); {
+		number++
+		holder, err = epochs.Claim(ctx, eventlog.Epoch{Number: number, Log: l.life.String()})
+	}
+	l.stream = eventlog.Stream{Epoch: number}
+	return err
+}
+
+// End returns the cut after the last durable event.
+func (l *Log) End(context.Context) (eventlog.Cut, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.end.Max(nil), nil
+}
+
+// Archived deletes the files that lie wholly before cut.
+func (l *Log) Archived(_ context.Context, cut eventlog.Cut) error {
+	l.writing.Lock()
+	l.mu.Lock()
+	l.archived, l.end = l.archived.Max(cut), l.end.Max(cut)
+	spent := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool { return s.next > cut[s.stream] })
+	l.mu.Unlock()
+	if slices.Contains(spent, l.active) {
+		l.active = nil
+	}
+	l.writing.Unlock()
+	l.changed.Notify() // another writer's events may be in master data
+
+	for _, s := range spent {
+		if err := l.keys.outlive(s.marks); err != nil {
+			return fmt.Errorf("cannot keep the idempotency keys of %s: %w", s.file.Name(), err)
+		}
+		l.mu.Lock()
+		before := len(l.segments)
+		l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
+		ours := len(l.segments) < before
+		l.mu.Unlock()
+		if !ours {
+			continue
+		}
+		if err := errors.Join(s.file.Close(), os.Remove(s.file.Name())); err != nil {
+			return fmt.Errorf("cannot trim the log: %w", err)
+		}
+	}
+	return nil
+}
+
+// Close finishes the requests being written and refuses later ones.
+func (l *Log) Close() error {
+	close(l.closing)
+	<-l.closed
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return errors.Join(l.sealActive(), l.closeFiles())
+}
+
+func (l *Log) closeFiles() error {
+	err := l.keys.close()
+	for _, s := range l.segments {
+		err = errors.Join(err, s.file.Close())
+	}
+	return err
+}
+
+// makeDir creates dir and its parents so that they survive a loss of power.
+func makeDir(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if err := makeDir(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(dir))
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

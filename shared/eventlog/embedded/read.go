@@ -1,0 +1,151 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sort"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+// Small entries are joined into batches of about this many rows, since the kernel's cost is partly per block.
+const joinedRows = 4096
+
+// Read implements eventlog.Log.
+func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Selection, each func(*eventlog.Batch) error) error {
+	position := from.Max(nil)
+	r := reader{want: want}
+	r.want.Columns = eventlog.WithoutPositions(want.Columns)
+	for to == nil || !position.Covers(to) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		changed := l.changed.Next()
+		s, run, err := l.locate(position, to)
+		if err != nil {
+			return err
+		}
+		if s == nil {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		batch, err := r.read(s, run)
+		if err != nil {
+			return err
+		}
+		if err := each(batch); err != nil {
+			return err
+		}
+		position[batch.Stream] = batch.Next
+	}
+	return nil
+}
+
+// locate returns the next entries of the oldest stream that has any.
+func (l *Log) locate(position, to eventlog.Cut) (*segment, []entry, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, stream := range l.end.Streams() {
+		first, limit := position[stream], l.end[stream]
+		if to != nil {
+			limit = min(limit, to[stream])
+		}
+		if first >= limit {
+			continue
+		}
+		at := slices.IndexFunc(l.segments, func(s *segment) bool { return s.stream == stream && s.first <= first && first < s.next })
+		if at < 0 {
+			return nil, nil, eventlog.ErrTrimmed
+		}
+		s := l.segments[at]
+		run := s.entries[sort.Search(len(s.entries), func(i int) bool { return s.entries[i].first >= first }):]
+		if len(run) == 0 || run[0].first != first {
+			return nil, nil, fmt.Errorf("cannot read the log from offset %d of epoch %d: no block starts there", first, stream.Epoch)
+		}
+		n := 1
+		for n < len(run) && run[n].next() <= min(limit, first+joinedRows) && run[n].at-run[0].at < segmentSize/8 {
+			n++
+		}
+		return s, run[:n], nil
+	}
+	return nil, nil, nil
+}
+
+type reader struct {
+	want   eventlog.Selection
+	buffer []byte
+}
+
+func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
+	start, last := run[0].at, run[len(run)-1]
+	batch := &eventlog.Batch{Stream: s.stream, Next: last.next()}
+	var events, rejects joiner
+	loaded := false
+	for _, e := range run {
+		into, count := &events, &batch.Counts.Events
+		if e.Kind == kindRejects {
+			into, count = &rejects, &batch.Counts.Rejected
+		}
+		if *count += int64(e.Rows); !r.want.Overlaps(e.Span) || e.Kind == kindRejects && r.want.Columns != nil {
+			continue
+		}
+		if !loaded {
+			r.buffer, loaded = column.Resize(r.buffer, int(last.at-start)+int(last.Size)), true
+			if _, err := s.file.ReadAt(r.buffer, start); errors.Is(err, os.ErrClosed) {
+				return nil, eventlog.ErrTrimmed
+			} else if err != nil {
+				return nil, fmt.Errorf("cannot read the log: %w", err)
+			}
+		}
+		payload := r.buffer[e.at-start:][:e.Size]
+		b, err := column.DecodeBlock(payload, r.want.Columns...)
+		if err == nil && len(b.Columns) < len(r.want.Columns) {
+			b, err = column.DecodeBlock(payload) // it is older than a field, which is filled from its other columns
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot read offset %d in %s: %w", e.first, s.file.Name(), err)
+		}
+		into.add(b, e.first)
+	}
+	batch.Events, batch.Rejects = events.finish(s.stream), rejects.finish(s.stream)
+	return batch, nil
+}
+
+// joiner makes one block of several. Those of one epoch have one schema.
+type joiner struct {
+	block   *column.Block
+	copied  bool
+	offsets []int64
+}
+
+func (j *joiner) add(b *column.Block, first int64) {
+	start := len(j.offsets)
+	j.offsets = column.Extend(j.offsets, start+b.Rows)
+	for i := range b.Rows {
+		j.offsets[start+i] = first + int64(i)
+	}
+	if j.block == nil {
+		j.block = b
+		return
+	}
+	if !j.copied {
+		joined := column.NewBlock(b.Fields())
+		joined.Append(j.block)
+		j.block, j.copied = joined, true
+	}
+	j.block.Append(b)
+}
+
+func (j *joiner) finish(stream eventlog.Stream) *column.Block {
+	if j.block != nil {
+		eventlog.AddPositions(j.block, stream, j.offsets)
+	}
+	return j.block
+}

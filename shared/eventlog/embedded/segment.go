@@ -1,0 +1,209 @@
+package embedded
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+// A segment file is a sequence of frames, each one group commit. A frame is a
+// header and entries; an entry is a header and a payload. See docs/formats.md.
+const (
+	segmentExt  = ".log"
+	segmentSize = 32 << 20
+	magic       = "MRLOG"
+	format      = 1
+)
+
+type frameHeader struct {
+	Magic    [len(magic)]byte
+	Format   uint8
+	Life     uuid.UUID
+	Epoch    int64
+	First    int64  // the offset of the first row
+	Size     int64  // of the entries
+	Checksum uint32 // of the entries, then of the header up to here
+}
+
+const (
+	frameHeaderSize = len(magic) + 1 + 16 + 3*8 + 4
+	entryHeaderSize = 1 + 4 + 4 + 2*8
+)
+
+type entryKind uint8
+
+const (
+	kindEvents entryKind = iota + 1
+	kindRejects
+	kindMark
+)
+
+type entryHeader struct {
+	Kind entryKind
+	Rows uint32
+	Size uint32
+	Span calendar.Span // of the events' times
+}
+
+// entry locates a block in a segment.
+type entry struct {
+	entryHeader
+	first int64 // offset
+	at    int64 // of the payload in the file
+}
+
+func (e entry) next() int64 { return e.first + int64(e.Rows) }
+
+type segment struct {
+	file   *os.File
+	stream eventlog.Stream
+	life   uuid.UUID
+	first  int64
+
+	next    int64
+	size    int64
+	entries []entry
+	marks   []mark
+}
+
+func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
+
+func createSegment(dir string, stream eventlog.Stream, life uuid.UUID, first int64) (*segment, error) {
+	name := filepath.Join(dir, fmt.Sprintf("%010d-%020d%s", stream.Epoch, first, segmentExt))
+	// A file of this name is what a failed first write left.
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o640)
+	if err != nil {
+		return nil, err
+	}
+	if err := syncDir(dir); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &segment{file: file, stream: stream, life: life, first: first, next: first}, nil
+}
+
+// writeFrame durably writes whole entries as one frame at the end of the file.
+func (s *segment) writeFrame(chunks [][]byte) error {
+	header := frameHeader{Magic: [len(magic)]byte([]byte(magic)), Format: format, Life: s.life, Epoch: s.stream.Epoch, First: s.next}
+	var sum uint32
+	for _, chunk := range chunks {
+		header.Size += int64(len(chunk))
+		sum = crc32.Update(sum, castagnoli(), chunk)
+	}
+	encoded, err := binary.Append(nil, binary.LittleEndian, header)
+	if err != nil {
+		return err
+	}
+	encoded = encoded[:frameHeaderSize-4]
+	encoded = binary.LittleEndian.AppendUint32(encoded, crc32.Update(sum, castagnoli(), encoded))
+
+	w := bufio.NewWriterSize(s.file, min(frameHeaderSize+int(header.Size), 64<<10))
+	for _, chunk := range append([][]byte{encoded}, chunks...) {
+		_, _ = w.Write(chunk) // Flush reports the error
+	}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	return s.file.Sync()
+}
+
+// index records the entries of a frame that starts at the segment's end.
+func (s *segment) index(chunks [][]byte) error {
+	s.size += int64(frameHeaderSize)
+	for _, data := range chunks {
+		for len(data) > 0 {
+			var h entryHeader
+			n, err := binary.Decode(data, binary.LittleEndian, &h)
+			if err != nil || len(data)-n < int(h.Size) {
+				return errors.New("an entry runs past its frame")
+			}
+			payload := data[n : n+int(h.Size)]
+			if h.Kind == kindMark {
+				var m mark
+				if _, err := binary.Decode(payload, binary.LittleEndian, &m); err != nil {
+					return err
+				}
+				s.marks = append(s.marks, m)
+			} else {
+				s.entries = append(s.entries, entry{entryHeader: h, first: s.next, at: s.size + int64(n)})
+				s.next += int64(h.Rows)
+			}
+			s.size += int64(n + len(payload))
+			data = data[n+len(payload):]
+		}
+	}
+	return nil
+}
+
+// recoverSegment indexes a file. It returns nil, and removes the file, if no frame is whole.
+func recoverSegment(name string) (*segment, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > len(magic) && bytes.HasPrefix(data, []byte(magic)) && data[len(magic)] > format {
+		return nil, fmt.Errorf("%s has format %d, and this version reads format %d", name, data[len(magic)], format)
+	}
+	var s *segment
+	for len(data) > 0 {
+		header, body, ok := parseFrame(data)
+		if !ok {
+			// Only the last frame can be torn: it was never synced, so never acknowledged.
+			if followedByFrame(data[1:]) {
+				return nil, fmt.Errorf("%s is damaged %d bytes before its end: restore it from a backup, or move the folder away to give up its events", name, len(data))
+			}
+			break
+		}
+		if s == nil {
+			s = &segment{stream: eventlog.Stream{Epoch: header.Epoch}, life: header.Life, first: header.First, next: header.First}
+		}
+		if err := s.index([][]byte{body}); err != nil {
+			return nil, fmt.Errorf("%s is damaged: %w", name, err)
+		}
+		data = data[frameHeaderSize+len(body):]
+	}
+	if s == nil {
+		return nil, os.Remove(name)
+	}
+	if s.file, err = os.OpenFile(name, os.O_RDWR, 0); err != nil {
+		return nil, err
+	}
+	// A kill between write and sync leaves a whole frame that is not yet durable.
+	if err := s.file.Sync(); err != nil {
+		return nil, errors.Join(err, s.file.Close())
+	}
+	return s, nil
+}
+
+func parseFrame(data []byte) (header frameHeader, body []byte, ok bool) {
+	if _, err := binary.Decode(data, binary.LittleEndian, &header); err != nil {
+		return header, nil, false
+	}
+	if string(header.Magic[:]) != magic || uint64(header.Size) > uint64(len(data)-frameHeaderSize) {
+		return header, nil, false
+	}
+	body = data[frameHeaderSize:][:header.Size]
+	return header, body, header.Checksum == crc32.Update(crc32.Checksum(body, castagnoli()), castagnoli(), data[:frameHeaderSize-4])
+}
+
+func followedByFrame(data []byte) bool {
+	for found := true; found; {
+		var before []byte
+		if before, _, found = bytes.Cut(data, []byte(magic)); found {
+			if _, _, ok := parseFrame(data[len(before):]); ok {
+				return true
+			}
+			data = data[len(before)+1:]
+		}
+	}
+	return false
+}

@@ -1,0 +1,85 @@
+// Package eventlog describes the durable, ordered log that events enter by,
+// and the positions in it by which the layers divide them.
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/event"
+)
+
+// KeyLifetime is how long a repeat of an idempotency key is recognised.
+const KeyLifetime = 24 * time.Hour
+
+var (
+	// ErrTrimmed means that master data has the events asked for, and the log no longer does.
+	ErrTrimmed = errors.New("the events have moved from the log to master data")
+	// ErrKeyReused means that an idempotency key came before with another body.
+	ErrKeyReused = errors.New("the key was used before, with a different body")
+)
+
+// Log is the log of one dataset. It is safe for concurrent use.
+type Log interface {
+	// Begin starts a request. Of requests with one non-empty key, one counts.
+	// The digest is a hash of the body.
+	Begin(key string, digest uint64) Request
+	// End returns a cut that covers every request committed before the call.
+	End(ctx context.Context) (Cut, error)
+	// Read passes the batches from one cut to another to each, in order within
+	// a stream. If to is nil it follows the log until ctx ends. It stops with
+	// each's error, or with ErrTrimmed.
+	Read(ctx context.Context, from, to Cut, want Selection, each func(*Batch) error) error
+	// Archived tells the log that master data holds everything before cut.
+	Archived(ctx context.Context, cut Cut) error
+}
+
+// Request collects the events of one request. It keeps none of its arguments.
+// Each accepted event is given twice, and a log takes the form that it stores.
+type Request interface {
+	// JSON adds an accepted event as it was sent.
+	JSON(raw []byte)
+	// Block adds accepted events as they were decoded.
+	Block(events *column.Block)
+	// Reject adds an event that was not accepted.
+	Reject(r *event.Reject)
+	// Commit returns once the request is durable. After an error it may still become so.
+	Commit(ctx context.Context) (Receipt, error)
+}
+
+// Receipt is the outcome of a request. That of a repeat is the first one's.
+type Receipt struct {
+	Accepted int64 `json:"accepted"`
+	Rejected int64 `json:"rejected"`
+}
+
+// Batch is a stretch of one stream. Its blocks are read-only, have position
+// columns, and are nil when empty. Events have the schema they were written under.
+type Batch struct {
+	Stream  Stream
+	Next    int64 // the offset after the stretch
+	Counts  Counts
+	Events  *column.Block
+	Rejects *column.Block
+}
+
+// Selection says what a reader needs. It may be given more. The zero value is everything.
+type Selection struct {
+	Columns []string
+	Spans   []calendar.Span // of event time
+}
+
+// Overlaps reports whether events with times in span may be needed.
+func (s Selection) Overlaps(span calendar.Span) bool {
+	return s.Spans == nil || slices.ContainsFunc(s.Spans, span.Overlaps)
+}
+
+// Extent returns the span from the earliest to the latest of at least one time.
+func Extent(times *column.Vector) calendar.Span {
+	values := times.Flat().Ints
+	return calendar.Span{From: slices.Min(values), To: slices.Max(values) + 1}
+}

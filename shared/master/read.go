@@ -1,0 +1,120 @@
+package master
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/columnfile"
+	"github.com/millrace/millrace/shared/delta"
+	"github.com/millrace/millrace/shared/event"
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+// Extent returns a span that holds the times of a file's rows.
+func Extent(f delta.File) calendar.Span {
+	all := calendar.AllTime()
+	return calendar.Span{From: max(f.MinTime, all.From), To: min(f.MaxTime, all.To) + 1}
+}
+
+// ReadFile passes each row group that may hold wanted rows to each, in today's schema.
+func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Selection, each func(*column.Block) error) error {
+	if !want.Overlaps(Extent(f)) {
+		return nil
+	}
+	object, err := t.store.Open(ctx, t.key(f))
+	if err != nil {
+		return fmt.Errorf("cannot read master data: %w", err)
+	}
+	defer object.Close()
+	r, err := columnfile.Open(object, object.Size())
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", t.key(f), err)
+	}
+	names, stored := want.Columns, r.Fields()
+	if slices.ContainsFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(stored, func(f column.Field) bool { return f.Name == name })
+	}) {
+		names = nil // the file is older than a field, which is filled from its other columns
+	}
+	for group := range r.Groups() {
+		if least, most, ok := r.Bounds(group, t.timeColumn); ok && !want.Overlaps(calendar.Span{From: least, To: most + 1}) {
+			continue
+		}
+		b := &column.Block{Rows: r.Rows(group)}
+		if names == nil || len(names) > 0 {
+			if b, err = r.Read(group, names...); err != nil {
+				return fmt.Errorf("cannot read %s: %w", t.key(f), err)
+			}
+		}
+		if b, err = t.Conform(b, want.Columns); err != nil {
+			return err
+		}
+		if err := errors.Join(ctx.Err(), each(b)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Conform gives b the named columns (all, if nil) of today's schema, and keeps its positions.
+func (t *Table) Conform(b *column.Block, names []string) (*column.Block, error) {
+	if t.schema == nil {
+		return b, nil
+	}
+	conformed, err := event.Conform(b, *t.schema, eventlog.WithoutPositions(names))
+	if err != nil {
+		return nil, err
+	}
+	out := *conformed
+	for _, name := range eventlog.PositionColumns() {
+		if v := b.Column(name); v != nil && out.Column(name) == nil {
+			out.Add(name, v)
+		}
+	}
+	return &out, nil
+}
+
+// ReadBetween passes a version's rows that are past from and before to, to
+// each. Within a day and a stream they come in order of offset.
+func (t *Table) ReadBetween(ctx context.Context, v *Version, from, to eventlog.Cut, want eventlog.Selection, each func(*column.Block) error) error {
+	withPositions := want
+	if want.Columns != nil {
+		withPositions.Columns = append(slices.Clone(want.Columns), eventlog.PositionColumns()...)
+	}
+	var (
+		tags        [2]string // the files of one commit share their bounds
+		first, next eventlog.Cut
+	)
+	for _, f := range v.Files {
+		if !want.Overlaps(Extent(f)) {
+			continue
+		}
+		if own := [2]string{f.Tags[fromTag], f.Tags[toTag]}; own != tags || next == nil {
+			tags, first, next = own, nil, nil
+			if err := errors.Join(json.Unmarshal([]byte(own[0]), &first), json.Unmarshal([]byte(own[1]), &next)); err != nil {
+				return fmt.Errorf("cannot tell which positions %s holds, so another program may have written it: %w", t.key(f), err)
+			}
+		}
+		some, all := false, true
+		for stream := range next {
+			some = some || max(first[stream], from[stream]) < min(next[stream], to[stream])
+			all = all && from[stream] <= first[stream] && next[stream] <= to[stream]
+		}
+		var err error
+		switch {
+		case some && all:
+			err = t.ReadFile(ctx, f, want, each)
+		case some:
+			err = t.ReadFile(ctx, f, withPositions, func(b *column.Block) error { return each(eventlog.Between(b, from, to)) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

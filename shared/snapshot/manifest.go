@@ -1,0 +1,73 @@
+// Package snapshot keeps the manifests that batch runs publish. A manifest is
+// immutable, and is everything that the batch side of an answer depends on.
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/schema"
+)
+
+// Manifest lists the view files that hold all events before a cut. It must not be changed.
+type Manifest struct {
+	Format        int       `json:"format"`
+	ID            string    `json:"id"`
+	Number        int64     `json:"number"`
+	Created       time.Time `json:"created"`
+	Run           string    `json:"run"`
+	MasterVersion int64     `json:"master_version"`
+	eventlog.Progress
+	Schema schema.Schema `json:"schema"`
+	Views  []View        `json:"views"`
+	Days   []Day         `json:"days"` // in order
+}
+
+// View is a view's definition when the snapshot was made.
+type View struct {
+	Name string      `json:"name"`
+	ID   string      `json:"id"`
+	Spec rollup.Spec `json:"spec"`
+}
+
+// Day is what was computed from one UTC day of master data.
+type Day struct {
+	Start  int64             `json:"start"`
+	Extent calendar.Span     `json:"extent"` // holds the events' times
+	Inputs string            `json:"inputs"` // a hash of the master files
+	Events int64             `json:"events"`
+	Views  map[string]Output `json:"views"` // by view id
+}
+
+// Output is one view's rows for one day.
+type Output struct {
+	// Files is one file, none if there are no rows, or several if the rows
+	// outgrew the memory of a run. A group may then have a row in each.
+	Files []File `json:"files,omitempty"`
+	// Failure is set if an expression of the view failed on one of the day's
+	// events. Queries then scan the day, and fail only if they meet that event.
+	Failure string `json:"failure,omitempty"`
+}
+
+// File is a Parquet file of view rows, sorted by time.
+type File struct {
+	Key  string `json:"key"`
+	Size int64  `json:"size"`
+	Rows int64  `json:"rows"`
+}
+
+// Empty returns snapshot 0, which covers no events and is never stored.
+func Empty() *Manifest { return &Manifest{ID: "empty", MasterVersion: -1} }
+
+// Day returns the day that starts at the given instant.
+func (m *Manifest) Day(start int64) (Day, bool) {
+	i, ok := slices.BinarySearchFunc(m.Days, start, func(d Day, t int64) int { return cmp.Compare(d.Start, t) })
+	if !ok {
+		return Day{}, false
+	}
+	return m.Days[i], true
+}
