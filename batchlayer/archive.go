@@ -1,0 +1,151 @@
+package batchlayer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/delta"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/retry"
+)
+
+const (
+	lookEvery   = 200 * time.Millisecond
+	commitBytes = 128 << 20 // of decoded events: the most that one commit holds in memory
+)
+
+// archiver moves events from the log to master data. Each commit
+// starts from the cut that the newest one recorded.
+type archiver struct {
+	*dataset.Handle
+	limits  config.Archive
+	logger  *slog.Logger
+	metrics *metrics
+	turn    *semaphore.Weighted // rival commits are safe, but one would be wasted
+
+	archived atomic.Pointer[master.Version] // the newest seen
+}
+
+func newArchiver(d *dataset.Handle, limits config.Archive, logger *slog.Logger, m *metrics) *archiver {
+	return &archiver{Handle: d, limits: limits, logger: logger, metrics: m, turn: semaphore.NewWeighted(1)}
+}
+
+// run commits whenever enough events wait, or some have waited long enough.
+func (a *archiver) run(ctx context.Context) {
+	var (
+		waiting eventlog.Cut // what was in the log at since
+		since   time.Time
+	)
+	look := func() error {
+		end, err := a.Log.End(ctx)
+		if err != nil {
+			return err
+		}
+		archived := a.archived.Load()
+		if archived == nil {
+			_, err := a.archiveTo(ctx, nil) // to learn the cut, and trim what a crash left
+			return err
+		}
+		if archived.Cut.Covers(waiting) {
+			waiting, since = end, time.Now()
+		}
+		if archived.Cut.Behind(end) >= int64(a.limits.MaxEvents) || time.Since(since) >= a.limits.MaxAge {
+			_, err = a.archiveTo(ctx, end)
+		}
+		return err
+	}
+	for retry.Until(ctx, a.logger, "archive events", look) == nil {
+		if !retry.Sleep(ctx, min(lookEvery, a.limits.MaxAge)) {
+			return
+		}
+	}
+}
+
+// archiveTo returns a version of master data that covers target.
+func (a *archiver) archiveTo(ctx context.Context, target eventlog.Cut) (*master.Version, error) {
+	if err := a.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer a.turn.Release(1)
+	for trimmedAt := int64(-2); ; {
+		base, err := a.Master.Latest(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if err := a.Log.Archived(ctx, base.Cut); err != nil {
+			return nil, err
+		}
+		if a.archived.Store(base); base.Cut.Covers(target) {
+			return base, nil
+		}
+		if base.Version == trimmedAt {
+			return nil, dataset.ErrGap
+		}
+		switch err := a.commitOnce(ctx, base, target); {
+		case errors.Is(err, eventlog.ErrTrimmed): // another process has committed
+			trimmedAt = base.Version
+		case err != nil && !errors.Is(err, delta.ErrConflict):
+			return nil, err
+		}
+	}
+}
+
+var errFull = errors.New("the commit is full")
+
+func (a *archiver) commitOnce(ctx context.Context, base *master.Version, target eventlog.Cut) error {
+	var events, rejects []*column.Block
+	reached, size := base.Clone(), 0
+	err := a.Log.Read(ctx, base.Cut, target, eventlog.Selection{}, func(b *eventlog.Batch) error {
+		reached.Advance(b)
+		if b.Events != nil {
+			events, size = append(events, b.Events), size+b.Events.Size()
+		}
+		if b.Rejects != nil {
+			rejects, size = append(rejects, b.Rejects), size+b.Rejects.Size()
+		}
+		if size >= commitBytes {
+			return errFull
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errFull) {
+		return err
+	}
+	// Rejects go first: once master data has the new cut, the log may drop them.
+	if err := a.commitRejects(ctx, rejects, reached.Cut); err != nil {
+		return err
+	}
+	committed, err := a.Master.Append(ctx, base, events, reached)
+	if err != nil {
+		return err
+	}
+	added := committed.Total().Events - base.Total().Events
+	a.metrics.archived.WithLabelValues(a.Name).Add(float64(added))
+	a.logger.Debug("archived", "events", added, "version", committed.Version)
+	return nil
+}
+
+// commitRejects adds those of the blocks' rows that an earlier attempt has not.
+func (a *archiver) commitRejects(ctx context.Context, blocks []*column.Block, reached eventlog.Cut) error {
+	if len(blocks) == 0 {
+		return nil
+	}
+	base, err := a.Rejects.Latest(ctx)
+	if err != nil || base.Cut.Covers(reached) {
+		return err
+	}
+	for i, b := range blocks {
+		blocks[i] = eventlog.Between(b, base.Cut, reached)
+	}
+	_, err = a.Rejects.Append(ctx, base, blocks, eventlog.Progress{Cut: reached})
+	return err
+}

@@ -1,0 +1,94 @@
+// Package batchlayer archives the log into master data, and recomputes the
+// views from master data into snapshots, on a schedule and on request.
+//
+// It needs no lock against another batch process: every commit is a
+// put-if-absent on top of the version it was built from, and the loser starts over.
+package batchlayer
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/robfig/cron/v3"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/retry"
+)
+
+// Options configures a Layer.
+type Options struct {
+	Datasets []*dataset.Handle
+	Archive  config.Archive
+	Memory   int64 // bytes of groups, for all running tasks
+	Logger   *slog.Logger
+	Metrics  prometheus.Registerer
+}
+
+// Layer is the batch layer of every dataset.
+type Layer struct{ runners map[string]*runner }
+
+type metrics struct {
+	archived    *prometheus.CounterVec
+	runs        *prometheus.CounterVec
+	runSeconds  *prometheus.HistogramVec
+	lastSuccess *prometheus.GaugeVec
+}
+
+func newMetrics(registry prometheus.Registerer) *metrics {
+	with, labels := promauto.With(registry), []string{"dataset"}
+	return &metrics{
+		archived: with.NewCounterVec(prometheus.CounterOpts{Name: "millrace_archived_events_total", Help: "Events written to master data."}, labels),
+		runs:     with.NewCounterVec(prometheus.CounterOpts{Name: "millrace_runs_total", Help: "Batch runs that ended."}, []string{"dataset", "state"}),
+		runSeconds: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "millrace_run_duration_seconds", Help: "Time that batch runs took.", Buckets: prometheus.ExponentialBuckets(0.05, 4, 9),
+		}, labels),
+		lastSuccess: with.NewGaugeVec(prometheus.GaugeOpts{Name: "millrace_run_last_success_timestamp_seconds", Help: "When a batch run last succeeded."}, labels),
+	}
+}
+
+// New returns a layer whose runs start once Run is called.
+func New(o Options) *Layer {
+	l, m := &Layer{runners: map[string]*runner{}}, newMetrics(o.Metrics)
+	workers := int64(runtime.GOMAXPROCS(0))
+	tasks := semaphore.NewWeighted(workers)
+	for _, d := range o.Datasets {
+		logger := o.Logger.With("dataset", d.Name)
+		l.runners[d.Name] = &runner{
+			Handle: d, logger: logger, metrics: m, tasks: tasks, taskMemory: int(o.Memory / workers),
+			archiver: newArchiver(d, o.Archive, logger, m), records: records{store: d.Store, dataset: d.Name},
+		}
+	}
+	return l
+}
+
+// Run archives and recomputes until ctx ends.
+func (l *Layer) Run(ctx context.Context) {
+	scheduler := cron.New(cron.WithLocation(time.UTC))
+	var loops sync.WaitGroup
+	for _, r := range l.runners {
+		if !r.Schedule.Manual() {
+			scheduler.Schedule(r.Schedule, cron.FuncJob(r.onSchedule))
+		}
+		loops.Go(func() { r.archiver.run(ctx) })
+		loops.Go(func() { r.work(ctx) })
+		loops.Go(func() { _ = retry.Until(ctx, r.logger, "check for a due run", func() error { return r.onStart(ctx) }) })
+	}
+	scheduler.Start()
+	loops.Wait()
+	<-scheduler.Stop().Done()
+}
+
+func (l *Layer) runner(name string) (*runner, error) {
+	if r, ok := l.runners[name]; ok {
+		return r, nil
+	}
+	return nil, problem.Unavailable("the batch layer has no dataset %s: restart all roles with one configuration", name)
+}

@@ -1,0 +1,112 @@
+package batchlayer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/runs"
+	"github.com/millrace/millrace/shared/store"
+)
+
+const (
+	recordFormat = 1
+	runsKept     = 1000
+)
+
+// records keeps a dataset's runs, and its place in the schedule, in the store.
+type records struct {
+	store   store.Store
+	dataset string
+}
+
+type record[T any] struct {
+	Format int `json:"format"`
+	Value  T   `json:"value"`
+}
+
+func putRecord[T any](ctx context.Context, s store.Store, key string, value T) error {
+	data, err := json.Marshal(record[T]{Format: recordFormat, Value: value})
+	if err != nil {
+		return err
+	}
+	return store.PutBytes(ctx, s, key, data)
+}
+
+func getRecord[T any](ctx context.Context, s store.Store, key string) (T, error) {
+	var r record[T]
+	data, err := store.ReadAll(ctx, s, key)
+	if err != nil {
+		return r.Value, err
+	}
+	if err := json.Unmarshal(data, &r); err != nil {
+		return r.Value, fmt.Errorf("cannot read %s: %w", key, err)
+	}
+	if r.Format != recordFormat {
+		return r.Value, fmt.Errorf("cannot read %s: it has format %d, and this version reads format %d", key, r.Format, recordFormat)
+	}
+	return r.Value, nil
+}
+
+func (r records) runKey(id string) string { return "runs/" + r.dataset + "/" + id + ".json" }
+
+func (r records) scheduleKey() string { return "schedules/" + r.dataset + ".json" }
+
+// upToDateSince returns when the last successful run began or, before one, when the dataset was new.
+func (r records) upToDateSince(ctx context.Context) (time.Time, error) {
+	since, err := getRecord[time.Time](ctx, r.store, r.scheduleKey())
+	if errors.Is(err, store.ErrNotFound) {
+		since = time.Now().UTC()
+		err = putRecord(ctx, r.store, r.scheduleKey(), since)
+	}
+	return since, err
+}
+
+func (r records) save(ctx context.Context, run runs.Run) error {
+	if err := putRecord(ctx, r.store, r.runKey(run.ID), run); err != nil || !run.State.Ended() {
+		return err
+	}
+	if run.State == runs.Succeeded && run.Trigger != runs.Definitions {
+		if err := putRecord(ctx, r.store, r.scheduleKey(), run.Started); err != nil {
+			return err
+		}
+	}
+	ids, err := r.ids(ctx)
+	for ; err == nil && len(ids) > runsKept; ids = ids[1:] {
+		err = r.store.Delete(ctx, r.runKey(ids[0]))
+	}
+	return err
+}
+
+// ids returns the recorded runs, oldest first.
+func (r records) ids(ctx context.Context) ([]string, error) {
+	infos, err := r.store.List(ctx, path.Dir(r.runKey(""))+"/", "")
+	ids := make([]string, len(infos))
+	for i, info := range infos {
+		ids[i] = strings.TrimSuffix(path.Base(info.Key), ".json")
+	}
+	return ids, err
+}
+
+// load returns a run that this process is not doing.
+func (r records) load(ctx context.Context, id string) (runs.Run, error) {
+	missing := problem.NotFound("the dataset %s has no run %q: GET /v1/datasets/%s/runs lists them", r.dataset, id, r.dataset)
+	if uuid.Validate(id) != nil {
+		return runs.Run{}, missing
+	}
+	run, err := getRecord[runs.Run](ctx, r.store, r.runKey(id))
+	if errors.Is(err, store.ErrNotFound) {
+		return run, missing
+	}
+	if err == nil && !run.State.Ended() {
+		run.State, run.Error = runs.Failed, "the process that was doing the run stopped, or it is another one: start a new run"
+	}
+	return run, err
+}

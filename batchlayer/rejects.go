@@ -1,0 +1,97 @@
+package batchlayer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/runs"
+)
+
+// Rejects returns a page of a dataset's rejected events, newest first.
+func (l *Layer) Rejects(ctx context.Context, name string, page runs.Page) ([]runs.Reject, error) {
+	r, err := l.runner(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.archiver.archiveRejects(ctx); err != nil {
+		return nil, err
+	}
+	version, err := r.Rejects.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var total int64
+	for _, f := range version.Files {
+		total += f.Rows
+	}
+	highest, err := firstOfPage(page, total)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		list   []runs.Reject
+		before int64 // rows in earlier files
+	)
+	for _, f := range version.Files {
+		number := before
+		if before += f.Rows; number >= highest || before <= highest-int64(page.Limit) {
+			continue
+		}
+		err := r.Rejects.ReadFile(ctx, f, eventlog.Selection{}, func(b *column.Block) error {
+			for row := range b.Rows {
+				if number++; number <= highest && number > highest-int64(page.Limit) {
+					list = append(list, rejectAt(b, row, number))
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.Reverse(list)
+	return list, nil
+}
+
+// archiveRejects archives the log now if it holds rejects, so that they need be read from one place only.
+func (a *archiver) archiveRejects(ctx context.Context) error {
+	end, err := a.Log.End(ctx)
+	if err != nil {
+		return err
+	}
+	base, err := a.Master.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	var rejected int64
+	onlyCounts := eventlog.Selection{Columns: []string{}, Spans: []calendar.Span{}}
+	err = a.Log.Read(ctx, base.Cut, end, onlyCounts, func(b *eventlog.Batch) error {
+		rejected += b.Counts.Rejected
+		return nil
+	})
+	if rejected > 0 || errors.Is(err, eventlog.ErrTrimmed) {
+		_, err = a.archiveTo(ctx, end)
+	}
+	return err
+}
+
+func rejectAt(b *column.Block, row int, number int64) runs.Reject {
+	integer := func(name string) int64 { return b.Column(name).Int(row) }
+	text := func(name string) string { return string(b.Column(name).Bytes(row)) }
+	reject := runs.Reject{
+		Number: number, Received: time.UnixMicro(integer(eventlog.RejectTime)).UTC(), Line: integer(eventlog.RejectLine),
+		Position: fmt.Sprintf("%d/%d/%d", integer(eventlog.EpochColumn), integer(eventlog.PartitionColumn), integer(eventlog.OffsetColumn)),
+		Field:    text(eventlog.RejectField), Reason: text(eventlog.RejectReason), Raw: text(eventlog.RejectRaw),
+	}
+	if !utf8.ValidString(reject.Raw) {
+		reject.RawBase64 = []byte(reject.Raw)
+	}
+	return reject
+}

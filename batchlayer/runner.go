@@ -1,0 +1,213 @@
+package batchlayer
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/millrace/millrace/shared/broadcast"
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/runs"
+)
+
+const (
+	mostQueued     = 16
+	endedInMemory  = 32 // so that a run can be asked about even if the store refused its record
+	recordPatience = 5 * time.Second
+)
+
+// runner does one dataset's runs, one at a time.
+type runner struct {
+	*dataset.Handle
+	archiver   *archiver
+	records    records
+	tasks      *semaphore.Weighted
+	taskMemory int
+	logger     *slog.Logger
+	metrics    *metrics
+
+	mu      sync.Mutex
+	known   []*runs.Run        // oldest first: some that ended, the one running, those queued
+	cancel  context.CancelFunc // of the one running
+	changed broadcast.Signal
+}
+
+// enqueue adds a run, or returns a queued one that will do the same.
+func (r *runner) enqueue(trigger runs.Trigger, force calendar.Span) (runs.Run, error) {
+	defer r.changed.Notify()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	queued := 0
+	for _, run := range r.known {
+		if run.State != runs.Queued {
+			continue
+		}
+		if queued++; run.Trigger == trigger && run.Force == force {
+			return *run, nil
+		}
+	}
+	if queued >= mostQueued {
+		return runs.Run{}, problem.Unavailable("%d runs of %s are queued already: wait for them, or cancel some", queued, r.Name)
+	}
+	id, err := uuid.NewV7() // ids sort by time
+	if err != nil {
+		return runs.Run{}, err
+	}
+	run := &runs.Run{ID: id.String(), Dataset: r.Name, State: runs.Queued, Trigger: trigger, Force: force, Queued: time.Now().UTC()}
+	r.known = append(r.known, run)
+	for len(r.known) > endedInMemory+mostQueued && r.known[0].State.Ended() {
+		r.known = r.known[1:]
+	}
+	return *run, nil
+}
+
+func (r *runner) onSchedule() {
+	if _, err := r.enqueue(runs.OnSchedule, calendar.Span{}); err != nil {
+		r.logger.Warn("cannot start a scheduled run", "error", err)
+	}
+}
+
+// onStart queues a run if one fell due while no batch layer was up, or if the views have changed.
+func (r *runner) onStart(ctx context.Context) error {
+	since, err := r.records.upToDateSince(ctx)
+	if err != nil {
+		return err
+	}
+	latest, _ := r.Snapshots.Latest()
+	switch {
+	case !r.Schedule.Manual() && r.Schedule.Next(since).Before(time.Now()):
+		_, err = r.enqueue(runs.Overdue, calendar.Span{})
+	case latest.Number > 0 && !sameViews(latest, r.Views):
+		_, err = r.enqueue(runs.Definitions, calendar.Span{})
+	}
+	return err
+}
+
+// update changes a run, and returns it as it then is.
+func (r *runner) update(run *runs.Run, change func()) runs.Run {
+	defer r.changed.Notify()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	return *run
+}
+
+func (r *runner) work(ctx context.Context) {
+	for {
+		changed := r.changed.Next()
+		running, cancel := context.WithCancel(ctx)
+		run := r.begin(cancel)
+		if run != nil {
+			r.execute(running, run)
+		}
+		if cancel(); run != nil {
+			continue
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *runner) begin(cancel context.CancelFunc) *runs.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	at := slices.IndexFunc(r.known, func(run *runs.Run) bool { return run.State == runs.Queued })
+	if at < 0 {
+		return nil
+	}
+	run := r.known[at]
+	run.State, run.Started, r.cancel = runs.Running, time.Now().UTC(), cancel
+	return run
+}
+
+func (r *runner) execute(ctx context.Context, run *runs.Run) {
+	r.record(ctx, r.update(run, func() {}))
+	snapshot, err := r.recompute(ctx, run)
+	ended := r.update(run, func() {})
+	ended.Finished = time.Now().UTC()
+	switch {
+	case err == nil:
+		ended.State, ended.Snapshot = runs.Succeeded, &snapshot
+		r.metrics.lastSuccess.WithLabelValues(r.Name).SetToCurrentTime()
+		r.logger.Info("run succeeded", "run", run.ID, "snapshot", snapshot, "days", ended.DaysComputed, "events", ended.EventsRead,
+			"took", ended.Finished.Sub(ended.Started))
+	case ctx.Err() != nil:
+		ended.State = runs.Canceled
+	default:
+		ended.State, ended.Error = runs.Failed, err.Error()
+		r.logger.Error("run failed", "run", run.ID, "error", err)
+	}
+	r.metrics.runs.WithLabelValues(r.Name, string(ended.State)).Inc()
+	r.metrics.runSeconds.WithLabelValues(r.Name).Observe(ended.Finished.Sub(ended.Started).Seconds())
+	r.record(ctx, ended)
+	r.update(run, func() { *run = ended })
+}
+
+// record keeps a run in the history. No answer depends on that, so it cannot fail the run.
+func (r *runner) record(ctx context.Context, run runs.Run) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordPatience)
+	defer cancel()
+	if err := r.records.save(ctx, run); err != nil {
+		r.logger.Warn("cannot record a run", "run", run.ID, "error", err)
+	}
+}
+
+func (r *runner) find(id string) *runs.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if at := slices.IndexFunc(r.known, func(run *runs.Run) bool { return run.ID == id }); at >= 0 {
+		return r.known[at]
+	}
+	return nil
+}
+
+// get returns a run as it is now or, with wait, once it has ended.
+func (r *runner) get(ctx context.Context, id string, wait bool) (runs.Run, error) {
+	run := r.find(id)
+	if run == nil {
+		return r.records.load(ctx, id)
+	}
+	for {
+		changed := r.changed.Next()
+		r.mu.Lock()
+		now := *run
+		r.mu.Unlock()
+		if !wait || now.State.Ended() {
+			return now, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return now, ctx.Err()
+		}
+	}
+}
+
+// stop cancels a run unless it has ended, and returns it once it has.
+func (r *runner) stop(ctx context.Context, id string) (runs.Run, error) {
+	if run := r.find(id); run != nil {
+		now := r.update(run, func() {
+			switch run.State {
+			case runs.Queued:
+				run.State, run.Finished = runs.Canceled, time.Now().UTC()
+			case runs.Running:
+				r.cancel()
+			default:
+			}
+		})
+		if now.State == runs.Canceled {
+			r.record(ctx, now)
+		}
+	}
+	return r.get(ctx, id, true)
+}

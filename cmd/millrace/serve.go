@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace/millrace/cmd/millrace/node"
+	"github.com/millrace/millrace/shared/config"
+)
+
+const defaultListen = "127.0.0.1:8080"
+
+func serveCommand() *cobra.Command {
+	var configFile, dataDir, listen, logLevel, logFormat string
+	command := &cobra.Command{
+		Use:     "serve",
+		Short:   "Run the service",
+		Example: "  millrace serve --config millrace.yaml --data-dir ./data --listen 127.0.0.1:8080",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			logger, err := newLogger(command.ErrOrStderr(), logLevel, logFormat)
+			if err != nil {
+				return err
+			}
+			cfg, err := config.Load(configFile)
+			if err != nil {
+				return err
+			}
+			n, err := node.Start(command.Context(), node.Options{Config: cfg, DataDir: dataDir, Logger: logger})
+			if err != nil {
+				return err
+			}
+			listener, err := net.Listen("tcp", listen)
+			if err != nil {
+				return errors.Join(fmt.Errorf("%w: choose another address with --listen", err), n.Close())
+			}
+			return n.Serve(command.Context(), listener)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&configFile, "config", "millrace.yaml", "the configuration file")
+	flags.StringVar(&dataDir, "data-dir", "./data", "the folder for the log, the speed layer, caches and, by default, the store")
+	flags.StringVar(&listen, "listen", defaultListen, "the address to serve HTTP on")
+	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&logFormat, "log-format", "text", "text or json")
+	return command
+}
+
+func newLogger(out io.Writer, levelName, format string) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(levelName)); err != nil {
+		return nil, fmt.Errorf("--log-level is %q: use debug, info, warn or error", levelName)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch format {
+	case "text":
+		return slog.New(slog.NewTextHandler(out, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(out, options)), nil
+	}
+	return nil, fmt.Errorf("--log-format is %q: use text or json", format)
+}

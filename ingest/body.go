@@ -1,0 +1,76 @@
+package ingest
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/millrace/millrace/shared/problem"
+)
+
+// MaxBody is the most bytes that a request may have, before and after decompression.
+const MaxBody = 128 << 20
+
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func tooLarge() error {
+	return problem.New(http.StatusRequestEntityTooLarge, "the body is over 128 MiB, decompressed, so nothing was stored: split it into several requests")
+}
+
+// readBody returns the decompressed body, in a buffer from bodies.
+func readBody(r *http.Request) (*bytes.Buffer, error) {
+	if r.ContentLength > MaxBody {
+		return nil, tooLarge()
+	}
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "text/csv") {
+		return nil, problem.New(http.StatusUnsupportedMediaType, "CSV is not accepted: send NDJSON, one JSON object or a JSON array")
+	}
+	sent := &io.LimitedReader{R: r.Body, N: MaxBody + 1}
+	plain, err := decompress(sent, r.Header.Get("Content-Encoding"))
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	body := bodies.Get().(*bytes.Buffer)
+	body.Reset()
+	body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
+	_, err = body.ReadFrom(io.LimitReader(plain, MaxBody+1))
+	switch {
+	case body.Len() > MaxBody || sent.N == 0:
+		return nil, tooLarge()
+	case err != nil:
+		return nil, unreadable(err)
+	case bytes.HasPrefix(body.Bytes(), []byte("\x1f\x8b")), bytes.HasPrefix(body.Bytes(), []byte("\x28\xb5\x2f\xfd")):
+		return nil, problem.Invalid("the body is compressed: say so with the header Content-Encoding: gzip or zstd")
+	}
+	return body, nil
+}
+
+func unreadable(err error) error {
+	return problem.Invalid("cannot read the body (%v), so nothing was stored: check that it is whole and matches its Content-Encoding", err)
+}
+
+func decompress(sent io.Reader, encoding string) (io.ReadCloser, error) {
+	switch strings.ToLower(encoding) {
+	case "", "identity":
+		return io.NopCloser(sent), nil
+	case "gzip", "x-gzip":
+		r, err := gzip.NewReader(sent)
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		return r, nil
+	case "zstd":
+		r, err := zstd.NewReader(sent, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxBody))
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		return r.IOReadCloser(), nil
+	}
+	return nil, problem.New(http.StatusUnsupportedMediaType, "the Content-Encoding %q is not supported: use gzip or zstd", encoding)
+}

@@ -1,0 +1,105 @@
+// Package querylayer is the REST API for reading: queries, runs and the catalog.
+package querylayer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/runs"
+)
+
+// maxBody is the most bytes that a query or another request of this API may have.
+const maxBody = 4 << 20
+
+// Batch is the batch layer, or a client of it.
+type Batch interface {
+	StartRun(ctx context.Context, dataset string, force calendar.Span) (runs.Run, error)
+	GetRun(ctx context.Context, dataset, id string, wait bool) (runs.Run, error)
+	CancelRun(ctx context.Context, dataset, id string) (runs.Run, error)
+	Overview(ctx context.Context, dataset string) (runs.Overview, error)
+	Histories
+}
+
+// Histories lists what the batch layer has done, newest first.
+type Histories interface {
+	Runs(ctx context.Context, dataset string, page runs.Page) ([]runs.Run, error)
+	Snapshots(ctx context.Context, dataset string, page runs.Page) ([]runs.Snapshot, error)
+	Rejects(ctx context.Context, dataset string, page runs.Page) ([]runs.Reject, error)
+}
+
+// API serves the query layer's endpoints.
+type API struct {
+	Engine *engine.Engine
+	Batch  Batch
+}
+
+// Routes adds the endpoints.
+func (a *API) Routes(router gin.IRoutes) {
+	handle := func(method, path string, handler func(*gin.Context) error) {
+		router.Handle(method, path, func(c *gin.Context) {
+			if err := handler(c); err != nil {
+				_ = c.Error(err) // for the request's log line
+				problem.Write(c.Writer, err)
+			}
+		})
+	}
+	handle(http.MethodGet, "/v1/query", a.query)
+	handle(http.MethodPost, "/v1/query", a.query)
+	handle(http.MethodGet, "/v1/views", a.listViews)
+	handle(http.MethodGet, "/v1/views/:name", a.getView)
+	handle(http.MethodGet, "/v1/datasets", a.listDatasets)
+	handle(http.MethodGet, "/v1/datasets/:name", a.ofDataset(a.getDataset))
+	handle(http.MethodPost, "/v1/datasets/:name/runs", a.ofDataset(a.startRun))
+	handle(http.MethodGet, "/v1/datasets/:name/runs/:id", a.ofDataset(a.getRun))
+	handle(http.MethodDelete, "/v1/datasets/:name/runs/:id", a.ofDataset(a.cancelRun))
+	handle(http.MethodGet, "/v1/datasets/:name/runs", a.ofDataset(a.listRuns))
+	handle(http.MethodGet, "/v1/datasets/:name/snapshots", a.ofDataset(a.listSnapshots))
+	handle(http.MethodGet, "/v1/datasets/:name/rejects", a.ofDataset(a.listRejects))
+}
+
+// ofDataset checks that the dataset in the path exists.
+func (a *API) ofDataset(handler func(c *gin.Context, dataset string) error) func(*gin.Context) error {
+	return func(c *gin.Context) error {
+		d, err := a.Engine.Catalog.Dataset(c.Param("name"))
+		if err != nil {
+			return err
+		}
+		return handler(c, d.Name)
+	}
+}
+
+// decode reads a request's URL parameters and then its JSON body, if it has one, into a struct.
+func decode(c *gin.Context, into any) error {
+	if err := engine.DecodeURL(c.Request.URL.RawQuery, into); err != nil {
+		return err
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return problem.New(http.StatusRequestEntityTooLarge, "the body is over %d MiB: send less", maxBody>>20)
+	} else if err != nil {
+		return problem.Invalid("cannot read the body: %v", err)
+	}
+	if len(body) == 0 {
+		return nil
+	}
+	return engine.DecodeJSON(body, into)
+}
+
+func (a *API) query(c *gin.Context) error {
+	var params engine.Params
+	if err := decode(c, &params); err != nil {
+		return err
+	}
+	answer, err := a.Engine.Query(c.Request.Context(), &params)
+	if err != nil {
+		return err
+	}
+	return reply(c, answer)
+}

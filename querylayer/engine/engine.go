@@ -1,0 +1,100 @@
+// Package engine plans a query, asks the speed and serving layers for their
+// shares, and merges them into rows.
+package engine
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/partial"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// Speed is the speed layer, or a client of it.
+type Speed interface {
+	// Partial answers for every event that is in the log and past the cut of the result's snapshot.
+	Partial(ctx context.Context, q *partial.Query) (*partial.Result, error)
+	// Status reports on a dataset; with fresh, as of the events now in the log.
+	Status(ctx context.Context, dataset string, fresh bool) (partial.Status, error)
+	// AwaitHandoff returns once the speed layer holds nothing that the snapshot covers.
+	AwaitHandoff(ctx context.Context, dataset string, snapshot int64) error
+}
+
+// Serving is the serving layer, or a client of it.
+type Serving interface {
+	// Partial answers for the events before a snapshot's cut.
+	Partial(ctx context.Context, q *partial.Query, snapshot int64) (*partial.Result, error)
+}
+
+// Engine answers queries. It has no state, and is safe for concurrent use.
+type Engine struct {
+	Catalog *view.Catalog
+	Speed   Speed
+	Serving Serving
+	Limits  config.Query
+	Memory  int64 // bytes of groups that one query may hold in each layer
+}
+
+// Answer is the rows of a query, and how they were got.
+type Answer struct {
+	Rows *column.Block
+	Zone *time.Location // in which to spell the column `time`, if it holds buckets
+	Meta Meta
+}
+
+// Meta describes an answer.
+type Meta struct {
+	Snapshot    int64          `json:"snapshot"`
+	View        string         `json:"view,omitempty"`
+	From        *string        `json:"from"`
+	To          *string        `json:"to"`
+	Granularity string         `json:"granularity,omitempty"`
+	Timezone    string         `json:"timezone,omitempty"`
+	Columns     []column.Field `json:"columns"`
+	TotalRows   int            `json:"total_rows"` // before limit and offset
+	Batch       ViewShare      `json:"batch"`
+	Speed       ViewShare      `json:"speed"`
+	Scan        ScanShare      `json:"scan"`
+	Missing     []string       `json:"missing,omitempty"` // what allow_stale left out
+	ElapsedMS   float64        `json:"elapsed_ms"`
+}
+
+// ViewShare counts the view rows that a layer contributed.
+type ViewShare struct {
+	Rows int64 `json:"rows"`
+}
+
+// ScanShare counts the raw events that scans contributed.
+type ScanShare struct {
+	Events int64 `json:"events"`
+}
+
+// timed runs a query under its deadline, and completes its Meta.
+func (e *Engine) timed(ctx context.Context, run func(ctx context.Context, now time.Time) (*Answer, error)) (*Answer, error) {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, e.Limits.Timeout)
+	defer cancel()
+	answer, err := run(ctx, began)
+	switch {
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return nil, problem.New(http.StatusGatewayTimeout,
+			"the query took longer than the %s of query.timeout: narrow its range, add a view that fits it, or raise the limit", e.Limits.Timeout)
+	case err != nil:
+		return nil, partial.Blame(err)
+	case answer.Rows.Rows > e.Limits.MaxRows:
+		return nil, e.tooManyRows()
+	}
+	answer.Meta.Columns = answer.Rows.Fields()
+	answer.Meta.ElapsedMS = float64(time.Since(began).Microseconds()) / 1000
+	return answer, nil
+}
+
+func (e *Engine) tooManyRows() error {
+	return problem.Invalid("the answer has more than the %d rows of query.max_rows: set a limit, narrow the range, group by less, or raise query.max_rows",
+		e.Limits.MaxRows)
+}

@@ -1,0 +1,136 @@
+package querylayer
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/runs"
+)
+
+const (
+	defaultPage = 50
+	largestPage = 1000
+)
+
+func (a *API) startRun(c *gin.Context, dataset string) error {
+	var params struct {
+		Full bool           `json:"full"`
+		From engine.Instant `json:"from"`
+		To   engine.Instant `json:"to"`
+		Wait bool           `json:"wait"`
+	}
+	if err := decode(c, &params); err != nil {
+		return err
+	}
+	force, err := engine.ParseRange(&engine.Params{From: params.From, To: params.To}, time.Now())
+	switch ranged := params.From != "" || params.To != ""; {
+	case err != nil:
+		return err
+	case ranged && params.Full:
+		return problem.Invalid("full forces every day, and from and to only some: give one or the other")
+	case !ranged && !params.Full:
+		force.To = force.From
+	}
+	run, err := a.Batch.StartRun(c.Request.Context(), dataset, force)
+	if err != nil {
+		return err
+	}
+	c.Header("Location", "/v1/datasets/"+dataset+"/runs/"+run.ID)
+	if params.Wait {
+		return a.awaitRun(c, dataset, run.ID)
+	}
+	c.JSON(http.StatusAccepted, run)
+	return nil
+}
+
+// awaitRun replies once the run has been handed off, and with an error if it did not succeed.
+func (a *API) awaitRun(c *gin.Context, dataset, id string) error {
+	run, err := a.Batch.GetRun(c.Request.Context(), dataset, id, true)
+	switch {
+	case err != nil:
+		return err
+	case run.State == runs.Canceled:
+		return problem.New(http.StatusConflict, "the run %s was canceled", id)
+	case run.State != runs.Succeeded:
+		return problem.New(http.StatusInternalServerError, "the run %s failed, and answers are as they were: %s", id, run.Error)
+	}
+	if err := a.Engine.Speed.AwaitHandoff(c.Request.Context(), dataset, *run.Snapshot); err != nil {
+		return problem.Unavailable("the run %s published snapshot %d, but its handoff is not confirmed: %v", id, *run.Snapshot, err)
+	}
+	c.JSON(http.StatusOK, run)
+	return nil
+}
+
+func (a *API) getRun(c *gin.Context, dataset string) error {
+	var params struct {
+		Wait bool `json:"wait"`
+	}
+	if err := decode(c, &params); err != nil {
+		return err
+	}
+	if params.Wait {
+		return a.awaitRun(c, dataset, c.Param("id"))
+	}
+	run, err := a.Batch.GetRun(c.Request.Context(), dataset, c.Param("id"), false)
+	if err == nil {
+		c.JSON(http.StatusOK, run)
+	}
+	return err
+}
+
+func (a *API) cancelRun(c *gin.Context, dataset string) error {
+	run, err := a.Batch.CancelRun(c.Request.Context(), dataset, c.Param("id"))
+	if err != nil {
+		return err
+	}
+	if run.State != runs.Canceled {
+		return problem.New(http.StatusConflict, "the run %s cannot be canceled: it has %s", run.ID, run.State)
+	}
+	c.JSON(http.StatusOK, run)
+	return nil
+}
+
+func (a *API) listRuns(c *gin.Context, dataset string) error {
+	return list(c, dataset, "runs", a.Batch.Runs, func(r runs.Run) string { return r.ID })
+}
+
+func (a *API) listSnapshots(c *gin.Context, dataset string) error {
+	return list(c, dataset, "snapshots", a.Batch.Snapshots, func(s runs.Snapshot) string { return strconv.FormatInt(s.Number, 10) })
+}
+
+func (a *API) listRejects(c *gin.Context, dataset string) error {
+	return list(c, dataset, "rejects", a.Batch.Rejects, func(r runs.Reject) string { return strconv.FormatInt(r.Number, 10) })
+}
+
+// list replies with a page of a history, and the path of the next page or null.
+func list[T any](c *gin.Context, dataset, name string, read func(context.Context, string, runs.Page) ([]T, error), idOf func(T) string) error {
+	params := struct {
+		Before string `json:"before"`
+		Limit  int64  `json:"limit"`
+	}{Limit: defaultPage}
+	if err := decode(c, &params); err != nil {
+		return err
+	}
+	if params.Limit < 1 || params.Limit > largestPage {
+		return problem.Invalid("limit must be from 1 to %d", largestPage)
+	}
+	limit := int(params.Limit)
+	items, err := read(c.Request.Context(), dataset, runs.Page{Before: params.Before, Limit: limit + 1})
+	if err != nil {
+		return err
+	}
+	var next *string
+	if len(items) > limit {
+		items = items[:limit]
+		next = new(c.Request.URL.Path + "?" + url.Values{"before": {idOf(items[limit-1])}, "limit": {strconv.Itoa(limit)}}.Encode())
+	}
+	c.JSON(http.StatusOK, gin.H{name: append([]T{}, items...), "next": next})
+	return nil
+}

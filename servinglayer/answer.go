@@ -1,0 +1,72 @@
+package servinglayer
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/delta"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/partial"
+)
+
+// Partial answers for the events before a snapshot's cut.
+func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*partial.Result, error) {
+	d, m, err := l.snapshot(ctx, q.DatasetName, number)
+	if err != nil {
+		return nil, err
+	}
+	masterFiles := sync.OnceValues(func() (map[int64][]delta.File, error) {
+		version, err := d.Master.At(ctx, m.MasterVersion)
+		if err != nil {
+			return nil, err
+		}
+		return version.Days()
+	})
+	var scans, reads []partial.Task
+	for _, day := range m.Days {
+		output, indexed := day.Views[q.ViewID]
+		fromView, fromEvents, err := q.Split(day.Start, day.Extent, indexed && output.Failure == "")
+		if err != nil {
+			return nil, err
+		}
+		for i := 0; i < len(output.Files) && len(fromView) > 0; i++ {
+			reads = append(reads, l.readTask(d, output.Files[i].Key, fromView))
+		}
+		if len(fromEvents) == 0 {
+			continue
+		}
+		files, err := masterFiles()
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range files[day.Start] {
+			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents))
+		}
+	}
+	return q.Run(ctx, m.Number, append(scans, reads...))
+}
+
+func (l *Layer) readTask(d *dataset.Handle, key string, spans []calendar.Span) partial.Task {
+	return func(ctx context.Context, into *partial.Sink) error {
+		blocks, err := l.viewFile(ctx, d.Store, key)
+		for i := 0; i < len(blocks) && err == nil; i++ {
+			err = into.ViewRows(blocks[i], spans)
+		}
+		return err
+	}
+}
+
+func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calendar.Span, spans []calendar.Span) partial.Task {
+	want, extent := q.Selection(spans), master.Extent(f).Intersect(dayExtent)
+	if slices.ContainsFunc(spans, func(s calendar.Span) bool { return s.Covers(extent) }) {
+		want = eventlog.Selection{Columns: append([]string{}, q.Rollup.Columns()...)} // no need to read the times
+	}
+	return func(ctx context.Context, into *partial.Sink) error {
+		return d.Master.ReadFile(ctx, f, want, func(events *column.Block) error { return into.Events(events, want.Spans) })
+	}
+}

@@ -1,0 +1,233 @@
+package speedlayer
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/snapshot"
+)
+
+// generation indexes the events past one snapshot's cut.
+type generation struct {
+	lane     *lane
+	snapshot *snapshot.Manifest
+	disk     *disk
+	want     eventlog.Selection
+
+	mu    sync.Mutex
+	state state
+	// settled is false while master data is being read: its files are not in
+	// order of position, so until the last one no cut describes what is indexed.
+	settled bool
+	dirty   bool // there is something to save
+
+	saving sync.Mutex // held by whoever merges or saves parts
+	nudge  chan struct{}
+
+	users   sync.WaitGroup
+	stop    context.CancelCauseFunc
+	stopped chan struct{}
+	err     error // why it stopped
+}
+
+// errDamaged stops a generation whose files are of no more use.
+var errDamaged = errors.New("the speed layer's files are damaged, and are being rebuilt")
+
+func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*generation, error) {
+	views := l.Distinct()
+	g := &generation{
+		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache), want: eventlog.Selection{Columns: l.Columns(views)},
+		state: newState(m, l.ID, views), settled: true, nudge: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+	if err := g.resume(ctx); err != nil {
+		return nil, err
+	}
+	ctx, g.stop = context.WithCancelCause(ctx)
+	go func() {
+		work, working := errgroup.WithContext(ctx)
+		work.Go(func() error { return g.follow(working) })
+		work.Go(func() error { return g.maintain(working) })
+		if g.err = work.Wait(); ctx.Err() != nil {
+			g.err = context.Cause(ctx)
+		}
+		close(g.stopped)
+	}()
+	return g, nil
+}
+
+// resume takes up the state in Badger, or deletes it if it cannot be trusted.
+func (g *generation) resume(ctx context.Context) error {
+	saved, err := g.disk.load()
+	if saved == nil && err == nil {
+		return g.disk.close(deleteFiles)
+	}
+	if err == nil {
+		var end eventlog.Cut
+		if end, err = g.lane.Log.End(ctx); err != nil {
+			return errors.Join(err, g.disk.close(keepFiles))
+		}
+		if err = g.state.adopt(saved, end); err == nil {
+			return nil
+		}
+	}
+	g.lane.logger.Info("rebuilding the speed layer", "reason", err)
+	return g.disk.close(deleteFiles)
+}
+
+func (g *generation) running() bool {
+	select {
+	case <-g.stopped:
+		return false
+	default:
+		return true
+	}
+}
+
+func (g *generation) close(files fate) error {
+	g.users.Wait()
+	g.stop(context.Canceled)
+	<-g.stopped
+	if errors.Is(g.err, errDamaged) {
+		files = deleteFiles
+	}
+	var err error
+	if files == keepFiles {
+		err = g.save()
+	}
+	return errors.Join(err, g.disk.close(files))
+}
+
+func (g *generation) cut() eventlog.Cut {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.state.Cut.Max(nil)
+}
+
+func (g *generation) reached(end eventlog.Cut) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.settled && g.state.Cut.Covers(end)
+}
+
+// follow indexes the log, and master data where the log has been trimmed.
+func (g *generation) follow(ctx context.Context) error {
+	for {
+		var failed error
+		err := retry.Until(ctx, g.lane.logger, "read the log", func() error {
+			err := g.lane.Log.Read(ctx, g.cut(), nil, g.want, func(b *eventlog.Batch) error {
+				failed = g.indexBatch(b)
+				return failed
+			})
+			if failed != nil || errors.Is(err, eventlog.ErrTrimmed) {
+				return nil
+			}
+			g.lane.report(err)
+			return err
+		})
+		if err = errors.Join(err, failed); err != nil {
+			return err
+		}
+		if err := g.catchUp(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (g *generation) indexBatch(b *eventlog.Batch) error {
+	return g.change(func() error {
+		if err := g.lane.Deliver(b, g.want.Columns, g.index); err != nil {
+			return err
+		}
+		g.state.Advance(b)
+		return nil
+	})
+}
+
+func (g *generation) catchUp(ctx context.Context) error {
+	archived, err := g.lane.Master.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	from := g.cut()
+	if from.Covers(archived.Cut) {
+		return dataset.ErrGap
+	}
+	err = g.lane.Master.ReadBetween(ctx, archived, from, archived.Cut, g.want, func(events *column.Block) error {
+		return g.change(func() error {
+			g.settled = false
+			return g.index(events)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return g.change(func() error {
+		g.state.CatchUp(archived.Progress)
+		g.settled = true
+		return nil
+	})
+}
+
+// change applies a change to the state, and then keeps memory within budget.
+func (g *generation) change(apply func() error) error {
+	g.mu.Lock()
+	err := apply()
+	g.dirty = true
+	open, unsaved := g.state.sizes()
+	if open > g.lane.budget {
+		g.state.sealAll()
+		g.wake()
+	}
+	g.mu.Unlock()
+	g.lane.changed.Notify()
+	if err == nil && unsaved > g.lane.budget {
+		return g.save()
+	}
+	return err
+}
+
+// index adds events to every view. The caller holds mu.
+func (g *generation) index(events *column.Block) error {
+	extents := extentsByDay(events.Column(g.lane.Schema.Time.Column))
+	for day, extent := range extents {
+		g.state.Days[day] = g.state.Days[day].Hull(extent)
+	}
+	for _, ix := range g.state.Views {
+		if err := ix.open.AddEvents(events); err != nil {
+			for day := range extents {
+				if !ix.Failed[day] {
+					ix.Failed[day] = true
+					g.lane.logger.Warn("cannot index a day, so queries will scan it", "view", ix.view.Name, "day", calendar.DayName(day), "error", err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func extentsByDay(times *column.Vector) map[int64]calendar.Span {
+	extents := map[int64]calendar.Span{}
+	var day, extent calendar.Span
+	for _, t := range times.Flat().Ints {
+		if !day.Contains(t) {
+			if !day.Empty() {
+				extents[day.From] = extent
+			}
+			day = calendar.DayOf(t)
+			extent = extents[day.From].Hull(calendar.Span{From: t, To: t + 1})
+		}
+		extent = calendar.Span{From: min(extent.From, t), To: max(extent.To, t+1)}
+	}
+	if !day.Empty() {
+		extents[day.From] = extent
+	}
+	return extents
+}

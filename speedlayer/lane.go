@@ -1,0 +1,195 @@
+package speedlayer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/millrace/millrace/shared/blockcache"
+	"github.com/millrace/millrace/shared/broadcast"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/snapshot"
+)
+
+// lane runs the generations of one dataset, and the handoffs between them.
+type lane struct {
+	*dataset.Handle
+	options Options
+	dir     string
+	cache   *blockcache.Cache
+	budget  int // bytes of open tables, and again of unsaved parts
+	logger  *slog.Logger
+
+	mu       sync.Mutex
+	current  *generation   // answers queries; nil while there is none
+	alive    []*generation // the current one, its successor, and those that queries still hold
+	trouble  error         // why the lane last failed to advance
+	retiring sync.WaitGroup
+	changed  broadcast.Signal // with every change of the above, or of a generation's progress
+}
+
+func (l *lane) run(ctx context.Context) {
+	_ = retry.Until(ctx, l.logger, "run the speed layer", func() error { // it returns when ctx ends
+		err := l.serve(ctx)
+		l.report(err)
+		return err
+	})
+}
+
+func (l *lane) report(trouble error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.trouble = trouble
+}
+
+// serve keeps a generation for the newest snapshot answering, until one fails or ctx ends.
+func (l *lane) serve(ctx context.Context) error {
+	latest, newer := l.Snapshots.Latest()
+	if err := l.removeAllBut(l.folder(latest)); err != nil {
+		return err
+	}
+	current, err := l.start(ctx, latest)
+	if err != nil {
+		return err
+	}
+	l.switchTo(current)
+	defer func() {
+		l.switchTo(nil)
+		l.retire(current, keepFiles)
+		l.retiring.Wait()
+	}()
+	for {
+		select {
+		case <-current.stopped:
+			return current.err
+		case <-newer:
+		}
+		var next *generation
+		err := retry.Until(ctx, l.logger, "hand off to a new snapshot", func() (err error) {
+			if latest, newer = l.Snapshots.Latest(); current.running() {
+				next, err = l.build(ctx, latest)
+			}
+			return err
+		})
+		if err != nil || next == nil {
+			continue // the current generation has stopped
+		}
+		l.switchTo(next)
+		l.retire(current, deleteFiles)
+		current = next
+		l.logger.Info("handed off", "snapshot", latest.Number)
+	}
+}
+
+// build returns a generation that has caught up with the log, for a snapshot that is ready to be served.
+func (l *lane) build(ctx context.Context, m *snapshot.Manifest) (*generation, error) {
+	g, err := l.start(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.options.Prepare(ctx, l.Name, m.Number); err != nil && ctx.Err() == nil {
+		l.logger.Warn("cannot load a snapshot ahead of queries", "snapshot", m.Number, "error", err)
+	}
+	end, err := l.Log.End(ctx)
+	for err == nil {
+		changed := l.changed.Next()
+		if g.reached(end) {
+			return g, nil
+		}
+		select {
+		case <-changed:
+		case <-g.stopped:
+			err = g.err
+		}
+	}
+	<-l.retire(g, deleteFiles)
+	return nil, err
+}
+
+func (l *lane) start(ctx context.Context, m *snapshot.Manifest) (*generation, error) {
+	g, err := openGeneration(ctx, l, m)
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.alive = append(l.alive, g)
+	return g, nil
+}
+
+func (l *lane) switchTo(g *generation) {
+	defer l.changed.Notify()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.current = g
+}
+
+type fate bool
+
+const (
+	keepFiles   fate = true
+	deleteFiles fate = false
+)
+
+// retire closes a generation once no query holds it, and then closes the channel.
+func (l *lane) retire(g *generation, files fate) <-chan struct{} {
+	done := make(chan struct{})
+	l.retiring.Go(func() {
+		defer close(done)
+		if err := g.close(files); err != nil {
+			l.logger.Warn("cannot close a generation", "snapshot", g.snapshot.Number, "error", err)
+		}
+		defer l.changed.Notify()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.alive = slices.DeleteFunc(l.alive, func(other *generation) bool { return other == g })
+	})
+	return done
+}
+
+// hold returns the current generation, or nil. The caller ends with its users.Done.
+func (l *lane) hold() *generation {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current != nil {
+		l.current.users.Add(1)
+	}
+	return l.current
+}
+
+func (l *lane) awaitHandoff(ctx context.Context, snapshot int64) error {
+	for {
+		changed := l.changed.Next()
+		l.mu.Lock()
+		done := l.current != nil && !slices.ContainsFunc(l.alive, func(g *generation) bool { return g.snapshot.Number < snapshot })
+		l.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (l *lane) folder(m *snapshot.Manifest) string { return filepath.Join(l.dir, m.ID) }
+
+func (l *lane) removeAllBut(keep string) error {
+	entries, err := os.ReadDir(l.dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if name := filepath.Join(l.dir, entry.Name()); name != keep {
+			err = errors.Join(err, os.RemoveAll(name))
+		}
+	}
+	return err
+}
