@@ -132,5 +132,8 @@ func TestColumnForms(t *testing.T) {
 		if _, err := column.DecodeBlock(column.AppendBlock(nil, b)); err != nil {
 			t.Error(err)
 		}
+		if b.Add("mine", b.Columns[0]); d.Block().Column("mine") != nil {
+			t.Error("a column that the caller added stays in the decoder")
+		}
 	}
 }

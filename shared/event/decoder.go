@@ -21,6 +21,7 @@ type Decoder struct {
 	extra     builder
 	remainder []byte
 	block     column.Block
+	lent      column.Block // a copy, to which the caller may add columns
 	rows      int
 	rowBytes  int
 	textBytes int
@@ -64,7 +65,8 @@ func (d *Decoder) Block() *column.Block {
 	}
 	d.block.Columns[len(d.fields)] = d.extra.vector(d.rows)
 	d.block.Rows = d.rows
-	return &d.block
+	d.lent = d.block
+	return &d.lent
 }
 
 // Reset empties the block and keeps its memory. It lets go of all input.

@@ -24,7 +24,7 @@ func stops(word uint64) uint64 {
 func plainEnd(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
 		word := binary.LittleEndian.Uint64(data[i : i+8])
-		if found := ((word ^ 2*lowBits - 0x21*lowBits) | (word ^ '\\'*lowBits - lowBits) | word) & highBits; found != 0 {
+		if found := stops(word) | word&highBits; found != 0 {
 			return i + bits.TrailingZeros64(found)>>3
 		}
 	}
@@ -62,7 +62,7 @@ func (s *scanner) text(start, i int) (int, tokenKind) {
 			}
 			i, kind = i+size, tokenEscaped
 		default:
-			return s.fail(faultSyntax, i, "a closing quote, with any tabs and line breaks before it escaped,"), kind
+			return s.fail(faultSyntax, i, "a closing quote (tabs and line breaks in strings need escapes)"), kind
 		}
 	}
 }
