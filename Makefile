@@ -1,0 +1,42 @@
+# Lint, integration and bench install their own tools: see scripts/with-tools.
+
+FILES = git ls-files --cached --others --exclude-standard
+PYTHON_FILES = $(wildcard $(shell $(FILES) '*.py'))
+SHELL_FILES = $(shell $(FILES) .ci scripts deployments | xargs grep -slE '^\#!.*[/ ](ba)?sh$$')
+PYTHON_TOOL = scripts/with-tools python
+
+.PHONY: build test race lint lint-go lint-shell lint-python format integration bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
+
+test:
+	go test ./...
+
+race:
+	CGO_ENABLED=1 go test -race ./...
+
+lint: lint-go lint-shell lint-python
+
+lint-go:
+	scripts/with-tools linters golangci-lint run
+
+lint-shell:
+	scripts/with-tools linters shellcheck $(SHELL_FILES)
+
+lint-python:
+	$(PYTHON_TOOL) ruff check --config scripts/pyproject.toml $(PYTHON_FILES)
+	$(PYTHON_TOOL) ruff format --check --config scripts/pyproject.toml $(PYTHON_FILES)
+	$(PYTHON_TOOL) mypy --config-file scripts/pyproject.toml $(PYTHON_FILES)
+
+format:
+	scripts/with-tools linters golangci-lint fmt
+	$(PYTHON_TOOL) ruff format --config scripts/pyproject.toml $(PYTHON_FILES)
+
+integration:
+	$(PYTHON_TOOL) python -m unittest harness.rows_test
+	scripts/flights
+
+# For example: make bench ARGS='--events 1000000 --only ingest'
+bench:
+	scripts/bench $(ARGS)

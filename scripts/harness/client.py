@@ -1,0 +1,85 @@
+"""A client of Millrace's HTTP API."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from http import HTTPStatus
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+
+from harness.failure import CheckError
+
+Json = dict[str, Any]
+
+
+class StatusError(CheckError):
+    """The server replied with something other than 200."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A reply's body, with fractions as Decimal, and the time until its last byte."""
+
+    body: Json
+    seconds: float
+
+
+class Client:
+    """One kept-alive connection to host:port, for one thread. It never retries."""
+
+    def __init__(self, address: str) -> None:
+        self._connection = HTTPConnection(address, timeout=600)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def call(self, method: str, path: str, body: Json | None = None, headers: Mapping[str, str] | None = None) -> Reply:
+        payload = None if body is None else json.dumps(body).encode()
+        began = time.perf_counter()
+        self._connection.request(method, path, payload, {"Content-Type": "application/json", **(headers or {})})
+        return self._reply(f"{method} {path} {body or ''}", began)
+
+    def send_file(self, dataset: str, ndjson: Path) -> int:
+        """Post a file with sendfile, which costs this process next to nothing. Return the events accepted."""
+        path = f"/v1/datasets/{dataset}/events"
+        headers = {"Content-Type": "application/x-ndjson", "Content-Length": str(ndjson.stat().st_size)}
+        began = time.perf_counter()
+        self._connection.request("POST", path, headers=headers)
+        with ndjson.open("rb") as file:
+            self._connection.sock.sendfile(file)
+        return int(self._reply(f"POST {path} {ndjson.name}", began).body["accepted"])
+
+    def query(self, request: Json, *, cached: bool = True) -> Reply:
+        return self.call("POST", "/v1/query", request, {} if cached else {"Cache-Control": "no-cache"})
+
+    def run_batch(self, dataset: str, *, full: bool = False) -> Json:
+        """Run a batch through its handoff, and return the run."""
+        return self.call("POST", f"/v1/datasets/{dataset}/runs", {"wait": True, "full": full}).body
+
+    def dataset(self, name: str) -> Json:
+        return self.call("GET", f"/v1/datasets/{name}").body
+
+    def answers(self, path: str) -> bool:
+        """Report whether a GET gives 200 rather than 503."""
+        try:
+            self.call("GET", path)
+        except StatusError as error:
+            if error.status != HTTPStatus.SERVICE_UNAVAILABLE:
+                raise
+            return False
+        return True
+
+    def _reply(self, request: str, began: float) -> Reply:
+        response = self._connection.getresponse()
+        body = response.read()
+        seconds = time.perf_counter() - began
+        if response.status != HTTPStatus.OK:
+            raise StatusError(response.status, f"{request} gave {response.status}: {body.decode(errors='replace')}")
+        return Reply(json.loads(body, parse_float=Decimal), seconds)

@@ -1,0 +1,34 @@
+"""How a script fails, and how it waits."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+
+
+class CheckError(Exception):
+    """The system under test did not do what it promises."""
+
+
+def expect(what: str, got: object, expected: object) -> None:
+    """Fail unless two values are equal."""
+    if got != expected:
+        raise CheckError(f"{what} is {got!r}, expected {expected!r}")
+
+
+def wait_until(what: str, condition: Callable[[], bool], seconds: float = 120) -> None:
+    """Poll a condition, and fail if it does not come to hold in time."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise CheckError(f"waited {seconds:g} s for {what}")
+        time.sleep(0.02)
+
+
+def run_script(main: Callable[[], None]) -> None:
+    """Run main so that SIGTERM stops its servers too, and a failed check prints no traceback."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        main()
+    except CheckError as error:
+        sys.exit("\n".join([f"FAILED: {error}", *getattr(error, "__notes__", [])]))
