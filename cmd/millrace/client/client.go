@@ -1,0 +1,114 @@
+// Package client calls a Millrace server's HTTP API.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/millrace/millrace/shared/problem"
+)
+
+// ErrNoAnswer marks a request that got no whole reply, and so may or may not have taken effect.
+var ErrNoAnswer = errors.New("no server answers")
+
+// Client talks to one server. When the server refuses a request, the error is a *problem.Problem.
+type Client struct {
+	server *url.URL
+	token  string
+}
+
+// New returns a client of the server at a URL. A token, unless empty, is sent as a bearer token.
+func New(server, token string) (*Client, error) {
+	parsed, err := url.Parse(server)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.RawQuery != "" {
+		return nil, fmt.Errorf("cannot use %q as the server: give a URL such as http://127.0.0.1:8080", server)
+	}
+	token = strings.TrimSpace(token)
+	if strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return nil, errors.New("cannot send the token: it must be one line of printable ASCII")
+	}
+	parsed.Path, parsed.RawPath, parsed.Fragment = strings.TrimRight(parsed.Path, "/"), "", ""
+	return &Client{server: parsed, token: token}, nil
+}
+
+// do sends a request, and returns the body and the header of a successful reply.
+func (c *Client) do(ctx context.Context, method, path string, header http.Header, body []byte) ([]byte, http.Header, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.server.String()+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot make a request for %s: %w", path, err)
+	}
+	request.Header = header
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, nil, c.noAnswer(ctx, err)
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode/100 != 2 {
+		return nil, nil, problem.Read(reply)
+	}
+	if body, err = io.ReadAll(reply.Body); err != nil {
+		return nil, nil, c.noAnswer(ctx, err)
+	}
+	return body, reply.Header, nil
+}
+
+func (c *Client) noAnswer(ctx context.Context, cause error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	if failed, ok := errors.AsType[*net.OpError](cause); ok {
+		cause = failed.Err
+	} else if failed, ok := errors.AsType[*url.Error](cause); ok {
+		cause = failed.Err
+	}
+	return fmt.Errorf("%w at %s (%w)", ErrNoAnswer, c.server.Redacted(), cause)
+}
+
+// exchange sends request, unless it is nil, as JSON, and asks for a reply of the given media type.
+func (c *Client) exchange(ctx context.Context, method, path, accept string, request any) ([]byte, http.Header, error) {
+	header := http.Header{"Accept": {accept}}
+	var body []byte
+	if request != nil {
+		var err error
+		if body, err = json.Marshal(request); err != nil {
+			return nil, nil, fmt.Errorf("cannot encode a request for %s: %w", path, err)
+		}
+		header.Set("Content-Type", "application/json")
+	}
+	body, header, err := c.do(ctx, method, path, header, body)
+	if err == nil && !strings.HasPrefix(header.Get("Content-Type"), accept) {
+		err = c.foreign(fmt.Errorf("its type is %q, not %s", header.Get("Content-Type"), accept))
+	}
+	return body, header, err
+}
+
+// Reply is a decoded reply, with the JSON that it came as.
+type Reply[T any] struct {
+	Value T
+	JSON  []byte
+}
+
+func call[T any](ctx context.Context, c *Client, method, path string, request any) (reply Reply[T], err error) {
+	if reply.JSON, _, err = c.exchange(ctx, method, path, "application/json", request); err != nil {
+		return reply, err
+	}
+	if err := json.Unmarshal(reply.JSON, &reply.Value); err != nil {
+		return reply, c.foreign(err)
+	}
+	return reply, nil
+}
+
+func (c *Client) foreign(cause error) error {
+	return fmt.Errorf("cannot read the reply of %s: %w; check that it is a Millrace server", c.server.Redacted(), cause)
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace/millrace/cmd/millrace/demo"
+)
+
+func demoCommand() *cobra.Command {
+	var listen string
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the service on a made-up web shop, with history and live traffic",
+		Long: `Run the service on a made-up web shop, with history and live traffic.
+
+The demo needs no files. It works in a temporary folder, which it removes when Ctrl-C stops it.`,
+		Example: "  millrace demo\n  millrace demo --listen 127.0.0.1:9090",
+		Args:    names(0, 0),
+		RunE: func(command *cobra.Command, _ []string) error {
+			listener, err := net.Listen("tcp", listen)
+			if err != nil {
+				return fmt.Errorf("%w: choose another address with --listen", err)
+			}
+			return demo.Run(command.Context(), listener, demo.Options{
+				Out:           command.OutOrStdout(),
+				Logger:        slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+				DefaultServer: cmp.Or(os.Getenv(serverVariable), defaultServer),
+			})
+		},
+	}
+	command.Flags().StringVar(&listen, "listen", defaultListen, "the address to serve HTTP on")
+	return command
+}

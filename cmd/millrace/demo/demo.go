@@ -1,0 +1,111 @@
+// Package demo runs Millrace on a made-up web shop. It uses the HTTP API, as any other client would.
+package demo
+
+import (
+	"context"
+	_ "embed" // for Config
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/millrace/millrace/cmd/millrace/client"
+	"github.com/millrace/millrace/cmd/millrace/node"
+	"github.com/millrace/millrace/shared/config"
+)
+
+// Config is the demo's millrace.yaml.
+//
+//go:embed millrace.yaml
+var Config string
+
+// Dataset is the dataset of Config that takes the events.
+const Dataset = "shop"
+
+const historyDays = 14
+
+// Options configures Run.
+type Options struct {
+	Out           io.Writer
+	Logger        *slog.Logger
+	DefaultServer string // the URL that commands call without --server
+}
+
+// Run serves the demo on listener, which it closes, from a temporary folder until ctx ends.
+func Run(ctx context.Context, listener net.Listener, o Options) (err error) {
+	defer listener.Close()
+	folder, err := os.MkdirTemp("", "millrace-demo-")
+	if err != nil {
+		return fmt.Errorf("cannot create the demo's folder: %w", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	n, err := startNode(context.WithoutCancel(ctx), folder, o.Logger)
+	if err != nil {
+		return err
+	}
+	// The server outlives the traffic, so that no request meets a closed port.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	playing, stopPlaying := context.WithCancel(ctx)
+	served := make(chan error, 1)
+	go func() {
+		defer stopPlaying()
+		served <- n.Serve(serving, listener)
+	}()
+	if err = play(playing, urlOf(listener), folder, o); playing.Err() != nil {
+		err = nil
+	}
+	stopServing()
+	return errors.Join(err, <-served)
+}
+
+func configFile(folder string) string { return filepath.Join(folder, "millrace.yaml") }
+
+func startNode(ctx context.Context, folder string, logger *slog.Logger) (*node.Node, error) {
+	if err := os.WriteFile(configFile(folder), []byte(Config), 0o600); err != nil {
+		return nil, fmt.Errorf("cannot write the demo's configuration: %w", err)
+	}
+	cfg, err := config.Load(configFile(folder))
+	if err != nil {
+		return nil, err
+	}
+	return node.Start(ctx, node.Options{Config: cfg, DataDir: filepath.Join(folder, "data"), Logger: logger})
+}
+
+func urlOf(listener net.Listener) string {
+	address := listener.Addr()
+	if tcp, ok := address.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		address = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: tcp.Port}
+	}
+	return "http://" + address.String()
+}
+
+// play sends the history, says what to try, starts the first run, and keeps the traffic coming.
+func play(ctx context.Context, server, folder string, o Options) error {
+	c, err := client.New(server, "")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(o.Out, "Millrace demo at %s (Ctrl-C stops it and removes its data)\nConfiguration: %s\n", server, configFile(folder))
+	traffic := NewTraffic(c, o.Logger)
+	if err := traffic.History(ctx, time.Now(), historyDays*24*time.Hour); err != nil {
+		return err
+	}
+	fmt.Fprintf(o.Out, "A web shop: %s events from the last %d days, and now a flash sale of %d a second.\n\nTry, in another terminal:\n\n",
+		humanize.Comma(traffic.Sent()), historyDays, LiveRate)
+	for _, command := range suggestions(program(folder), server, o.DefaultServer) {
+		fmt.Fprintln(o.Out, " ", command)
+	}
+	fmt.Fprint(o.Out, "\nEvery minute a batch run takes over what the speed layer holds:\n\n")
+	runs := &runWatcher{client: c, out: o.Out, logger: o.Logger}
+	runs.observe(ctx)
+	if _, err := c.StartRun(ctx, Dataset, client.Force{}); err != nil {
+		return err
+	}
+	return traffic.Live(ctx, LiveRate, func() { runs.observe(ctx) })
+}

@@ -1,0 +1,64 @@
+package demo
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// suggestions returns shell commands that show what the demo's server can do.
+func suggestions(program, server, defaultServer string) []string {
+	millrace := func(args string) string {
+		if server != defaultServer {
+			args += " --server " + shellWord(server)
+		}
+		return shellWord(program) + " " + args
+	}
+	lateOrder := fmt.Sprintf(`{"at":%q,"action":"order","amount":19.99,"geo":{"country":"IS"}}`,
+		time.Now().UTC().AddDate(0, 0, -3).Format(time.RFC3339))
+	return []string{
+		millrace("query sales --group-by country --order-by -revenue --limit 5"),
+		millrace("query sales --from now-7d/d --granularity 1d"),
+		millrace("query pages --from now-1h/h --group-by page"),
+		"curl " + shellWord(server+"/v1/datasets/"+Dataset+"/events") + " -d " + shellWord(lateOrder),
+		"curl " + shellWord(server+"/v1/query?view=sales&metrics=orders,revenue&filter.country=IS"),
+		millrace("recompute " + Dataset),
+		millrace("status"),
+	}
+}
+
+// program returns a name that runs this very program from any folder. The
+// binary of `go run` has a very long path, so it gets a link in the demo's folder.
+func program(folder string) string {
+	const name = "millrace"
+	self, err := os.Executable()
+	if err != nil {
+		return name
+	}
+	if installed, err := exec.LookPath(name); err == nil && sameFile(installed, self) {
+		return name
+	}
+	if link := filepath.Join(folder, name); len(link) < len(self) && os.Symlink(self, link) == nil {
+		return link
+	}
+	return self
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

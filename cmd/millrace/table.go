@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rivo/uniseg"
+)
+
+// widestPadding keeps one huge value from padding every other row to its width.
+const widestPadding = 80
+
+// table is rows of cells under named columns.
+type table struct {
+	columns []string
+	rows    [][]cell
+}
+
+// cell is one value. The zero cell is null.
+type cell struct {
+	text string
+	kind cellKind
+}
+
+type cellKind int
+
+const (
+	nullCell cellKind = iota
+	textCell
+	numberCell
+)
+
+func text(s string) cell { return cell{s, textCell} }
+
+func number[N int | int64](n N) cell { return cell{strconv.FormatInt(int64(n), 10), numberCell} }
+
+func instant(t *time.Time) cell {
+	if t == nil || t.IsZero() {
+		return cell{}
+	}
+	return text(t.UTC().Format(time.RFC3339))
+}
+
+// jsonCell keeps a number's digits as they were sent, and a list as its JSON.
+func jsonCell(value json.RawMessage) cell {
+	if len(value) == 0 || value[0] == 'n' {
+		return cell{}
+	}
+	if value[0] == '-' || '0' <= value[0] && value[0] <= '9' {
+		return cell{string(value), numberCell}
+	}
+	var s string
+	if json.Unmarshal(value, &s) != nil {
+		s = string(value)
+	}
+	return text(s)
+}
+
+// display quotes text that would otherwise be invisible, pass for another value, or drive the terminal.
+func (c cell) display() string {
+	switch {
+	case c.kind == nullCell:
+		return "null"
+	case c.text == "", c.text == "null", c.text[0] == '"', c.text != strings.TrimSpace(c.text), strings.ContainsFunc(c.text, isControl):
+		return strconv.Quote(c.text)
+	}
+	return c.text
+}
+
+// transposed turns a table of one row into a list of its columns' names and values.
+func (t table) transposed() table {
+	list := table{columns: []string{t.columns[0], t.rows[0][0].text}}
+	for i, name := range t.columns[1:] {
+		value := t.rows[0][i+1]
+		value.kind = min(value.kind, textCell)
+		list.rows = append(list.rows, []cell{text(name), value})
+	}
+	return list
+}
+
+// write aligns the columns: numbers to the right, and the rest to the left.
+func (t table) write(w io.Writer) error {
+	header := make([]cell, len(t.columns))
+	for i, name := range t.columns {
+		header[i] = text(name)
+	}
+	rows := append([][]cell{header}, t.rows...)
+	widths, numeric := make([]int, len(header)), make([]bool, len(header))
+	for _, row := range rows {
+		for i, c := range row {
+			widths[i] = max(widths[i], min(uniseg.StringWidth(c.display()), widestPadding))
+			numeric[i] = numeric[i] || c.kind == numberCell
+		}
+	}
+	out, line := bufio.NewWriter(w), make([]string, len(header))
+	for _, row := range rows {
+		for i, c := range row {
+			shown := c.display()
+			padding := strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(shown), 0))
+			if line[i] = shown + padding; numeric[i] {
+				line[i] = padding + shown
+			}
+		}
+		_, _ = out.WriteString(strings.TrimRight(strings.Join(line, "  "), " ") + "\n") // Flush reports it
+	}
+	return out.Flush()
+}
