@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 
 	"github.com/millrace/millrace/shared/column"
 )
@@ -53,6 +54,8 @@ func (op operator) compile(c *call) *node {
 	t, ok := commonType(mixValues, c.args)
 	if t == nullType {
 		t = bigintType
+	} else if t.isDecimal() && slices.ContainsFunc(c.args, (*node).isTextLiteral) {
+		t = doubleType
 	}
 	if a == nullType || c.args[0].isTextLiteral() {
 		a = t
@@ -116,8 +119,10 @@ func divideInts(a, b int64) (int64, error) {
 }
 
 func remainderInts(a, b int64) (int64, error) {
-	quotient, err := divideInts(a, b)
-	return a - quotient*b, err
+	if b == 0 {
+		return 0, errNull
+	}
+	return a % b, nil
 }
 
 func wholeQuotient(a, b wide) (wide, error) {
@@ -126,8 +131,11 @@ func wholeQuotient(a, b wide) (wide, error) {
 }
 
 func remainderWide(a, b wide) (wide, error) {
-	_, remainder, err := divideWide(a, b)
-	return remainder, err
+	if b == (wide{}) {
+		return b, errNull
+	}
+	_, remainder, _ := divideWide(a, b) // only the quotient can overflow
+	return remainder, nil
 }
 
 func negate(c *call) *node {

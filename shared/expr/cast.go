@@ -14,9 +14,14 @@ func (c *compiler) convert(at int, n *node, to valueType, lenient bool) *node {
 	switch {
 	case n.t == nullType && n.value != nil:
 		return nullNode(to)
+	case n.t == to && !n.literal:
+		return n
 	case n.t.Type == to.Type && n.t.item() != nullType && (n.t == to || to != jsonType && widens(n.t, to)):
 		relabelled := *n
 		relabelled.t, relabelled.literal = to, false
+		if n.kernel != nil {
+			relabelled.step = n.compute // its kernel must still check the narrower range
+		}
 		return &relabelled
 	case n.t == jsonType && !to.isText():
 		n = (&call{c, at, "json", []*node{n}}).use(jsonAsText(to))

@@ -79,6 +79,10 @@ func (n *node) adapts(to valueType) bool {
 
 func largerType(how mixing, a, b valueType) (valueType, bool) {
 	switch {
+	case a == nullType:
+		return b, true
+	case b == nullType:
+		return a, true
 	case a.List && b.List:
 		t, ok := largerType(how, a.item(), b.item())
 		return t.list(), ok

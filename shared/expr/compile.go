@@ -18,6 +18,7 @@ type compiler struct {
 	err         error
 	branches    int // how many conditionals may keep rows from the expression at hand
 	temporaries int
+	foldedBytes int
 }
 
 func (c *compiler) fail(at int, format string, args ...any) *node {
@@ -70,7 +71,7 @@ func (c *compiler) translate(e sql.Expr) *node {
 
 func (c *compiler) call(e *sql.Call) *node {
 	switch {
-	case c.functions[e.Name] == nil:
+	case c.functions[e.Name] == nil || isOperator(e.Name):
 		return c.unknown(e.At, "function", e.Name, Functions())
 	case e.Star || e.Distinct || e.Filter != nil:
 		return c.fail(e.At, "%s is not an aggregate, so it takes no *, DISTINCT or FILTER", e.Name)
@@ -145,7 +146,11 @@ func (c *compiler) finish(n *node, inputs ...*node) *node {
 	v, err := n.compute(&column.Block{Rows: 1})
 	switch {
 	case err == nil:
-		return &node{t: n.t, at: n.at, value: v.Flat()}
+		v = v.Flat()
+		if c.foldedBytes += valueBytes(v, 0); c.foldedBytes > maxFoldedBytes {
+			return c.fail(n.at, "the constants of this expression take more than %d MiB", maxFoldedBytes>>20)
+		}
+		return &node{t: n.t, at: n.at, value: v}
 	case c.branches > 0:
 		return n
 	}

@@ -35,8 +35,11 @@ var functions = sync.OnceValue(func() map[string]function {
 
 // Functions returns the names of all functions, in order.
 func Functions() []string {
-	names := slices.Sorted(maps.Keys(functions()))
-	return slices.DeleteFunc(names, func(name string) bool { return sql.QuoteName(name) != name })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions())), isOperator)
+}
+
+func isOperator(name string) bool {
+	return name[0] < 'a' || name[0] > 'z' || name == "like" || name == "ilike"
 }
 
 // call is a use of a function, with its arguments compiled.

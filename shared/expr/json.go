@@ -159,6 +159,9 @@ func appendJSONString(out []byte, text string) []byte {
 
 func appendJSONNumber(out []byte, text string) []byte {
 	x, err := strconv.ParseFloat(text, 64)
+	if text == "-0" {
+		text = "0"
+	}
 	if err != nil || !strings.ContainsAny(text, ".eE") {
 		return append(out, text...)
 	}

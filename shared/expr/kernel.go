@@ -10,8 +10,10 @@ import (
 	"github.com/millrace/millrace/shared/column"
 )
 
-// Limits on the text that functions make: of one value, and of one vector.
+// Limits on the text that functions make: of one value, of one vector, and of
+// all the constants that one expression folds.
 const (
+	maxFoldedBytes = 64 << 20
 	maxValueBytes  = 16 << 20
 	maxVectorBytes = 1 << 30
 )
@@ -20,6 +22,7 @@ var (
 	errNull     = errors.New("null") // not a fault: the row's result is null
 	errOverflow = errors.New("the result is out of range")
 	errTooLong  = fmt.Errorf("the result is longer than %d MiB", maxValueBytes>>20)
+	errTooMuch  = fmt.Errorf("the values for one block of rows take more than %d MiB", maxVectorBytes>>20)
 )
 
 // kernel computes a node's value for every row of a batch.
@@ -70,7 +73,7 @@ func (in batch) fault(row int, cause error) error {
 	switch {
 	case n.name == "cast":
 		return &EvalError{fmt.Sprintf("cannot cast %s to %s: %v; try_cast gives null instead", values[0], n.t, cause)}
-	case len(values) == 2 && (n.name[0] < 'a' || n.name[0] > 'z'):
+	case len(values) == 2 && isOperator(n.name):
 		return &EvalError{fmt.Sprintf("cannot compute %s %s %s: %v%s", values[0], n.name, values[1], cause, remedy)}
 	}
 	return &EvalError{fmt.Sprintf("cannot compute %s(%s): %v%s", n.name, strings.Join(values, ", "), cause, remedy)}
@@ -166,7 +169,9 @@ func build[T scalar](in batch, nulls []bool, f func(row int) (T, error)) (*colum
 			out.AppendNull()
 		}
 	}
-	out.Nulls = nulls
+	if len(out.Nulls) == 0 { // appended rows keep their own marks
+		out.Nulls = nulls
+	}
 	return out, nil
 }
 
@@ -240,7 +245,7 @@ func appendValue[T scalar](out *column.Vector, value T) error {
 		size = out.Items.Size()
 	}
 	if size > maxVectorBytes {
-		return fmt.Errorf("the results for one block of rows take more than %d MiB", maxVectorBytes>>20)
+		return errTooMuch
 	}
 	switch x := any(value).(type) {
 	case string:

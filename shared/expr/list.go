@@ -10,16 +10,12 @@ import (
 
 func listFunctions() family {
 	count := pure1(list.length)
-	contains := func(c *call) *node {
-		return search(c, pure2(func(l list, x cell) bool { return l.find(x) > 0 }))
-	}
-	splitText := pure2(split)
 	return family{
 		"list_value":                                   listValue,
 		"len length":                                   arity(1, 1, textOrList(overloads(pure1(characters)), onList(count))),
 		"array_length":                                 arity(1, 1, onList(count)),
-		"contains":                                     arity(2, 2, textOrList(overloads(pure2(strings.Contains)), contains)),
-		"list_contains array_contains":                 arity(2, 2, contains),
+		"contains":                                     arity(2, 2, textOrList(overloads(pure2(strings.Contains)), listContains)),
+		"list_contains array_contains":                 arity(2, 2, listContains),
 		"list_position array_position":                 arity(2, 2, listPosition),
 		"list_has_any array_has_any":                   arity(2, 2, overlap(func(found, _ int) bool { return found > 0 })),
 		"list_has_all array_has_all":                   arity(2, 2, overlap(func(found, sought int) bool { return found == sought })),
@@ -28,7 +24,7 @@ func listFunctions() family {
 		"list_sort array_sort":                         arity(1, 1, listToList(pure1(sortItems))),
 		"list_concat array_concat":                     arity(1, math.MaxInt, func(c *call) *node { return joinLists(c, false) }),
 		"array_to_string":                              arity(2, 2, listToText),
-		"string_split str_split split string_to_array": arity(2, 2, func(c *call) *node { return splitter(c, splitText) }),
+		"string_split str_split split string_to_array": arity(2, 2, func(c *call) *node { return splitter(c, pure2(strings.Split)) }),
 	}
 }
 
@@ -100,6 +96,16 @@ func search(c *call, o overload) *node {
 		}
 	}
 	return c.refuse()
+}
+
+func listContains(c *call) *node {
+	return search(c, overload{result: boolType, kernel: rowwise(func(args []cell) (bool, error) {
+		l := args[0].list()
+		if args[0].null() || args[1].null() && l.length() > 0 {
+			return false, errNull
+		}
+		return l.find(args[1]) > 0, nil
+	})})
 }
 
 func listPosition(c *call) *node {

@@ -100,6 +100,9 @@ func roundExact(c *call, mode rounding) *node {
 	places = min(places, t.scale())
 	result := t
 	result.Scale = uint8(max(places, 0))
+	if t.isDecimal() && t.Scale == 0 && places < 0 && mode == halfAway {
+		result = decimalType(t.digits()+1, 0) // room for a carry
+	}
 	return c.apply(result, try1(func(x wide) (wide, error) {
 		x = dropDigits(x, t.scale()-places, mode)
 		return multiplyWide(x, powersOfTen[min(max(-places, 0), column.MaxDigits)])

@@ -113,6 +113,8 @@ func (n *node) compute(b *column.Block) (*column.Vector, error) {
 			return nil, err
 		case v.Constant():
 			in.args[i] = v.Dict
+		case tooLargeToFlatten(v):
+			return nil, &EvalError{"cannot compute an expression: " + errTooMuch.Error()}
 		default:
 			in.args[i], in.rows = v.Flat(), b.Rows
 		}
@@ -122,4 +124,30 @@ func (n *node) compute(b *column.Block) (*column.Vector, error) {
 		return out, err
 	}
 	return column.Repeat(out.Flat(), b.Rows), nil
+}
+
+// tooLargeToFlatten guards against a long dictionary entry being copied for many rows.
+func tooLargeToFlatten(v *column.Vector) bool {
+	if v.Dict == nil || len(v.Dict.Offsets) == 0 || v.Dict.Size()*v.Len() <= maxVectorBytes {
+		return false
+	}
+	size := 0
+	for row := 0; row < v.Len() && size <= maxVectorBytes; row++ {
+		size += valueBytes(v, row)
+	}
+	return size > maxVectorBytes
+}
+
+// valueBytes returns about how much memory a row takes.
+func valueBytes(v *column.Vector, row int) int {
+	size := 8
+	switch v.Type.Layout() {
+	case column.InData:
+		size += len(v.Bytes(row))
+	case column.InItems:
+		for items, from, to := v.List(row); from < to; from++ {
+			size += valueBytes(items, from)
+		}
+	}
+	return size
 }

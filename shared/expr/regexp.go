@@ -96,30 +96,62 @@ func regexpExtract(c *call) *node {
 	}))
 }
 
-// regexpExtractAll searches again from the end of each match. FindAll would
-// leave out an empty match there.
+// searcher finds a match from any offset of a text. FindAll would leave out an
+// empty match right after another, and slicing the text would mislead ^ and \b.
+type searcher struct{ first, later *regexp.Regexp }
+
+func (o regexpOptions) searcher(pattern string) (s searcher, err error) {
+	if s.first, err = o.compile("(%s)", pattern); err == nil {
+		s.later, err = o.compile("(?s:.)(%s)", pattern)
+	}
+	return s, err
+}
+
+// find returns the offsets of the match and its groups, or nil.
+func (s searcher) find(text string, from int) []int {
+	re := s.first
+	if from > 0 {
+		_, size := utf8.DecodeLastRuneInString(text[:from])
+		re, from = s.later, from-size
+	}
+	match := re.FindStringSubmatchIndex(text[from:])
+	if match == nil {
+		return nil
+	}
+	for i, offset := range match {
+		match[i] += from * bit(offset >= 0)
+	}
+	return match[2:]
+}
+
+// nextCharacter returns the offset after the character at an offset, which may be the end.
+func nextCharacter(text string, at int) int {
+	_, size := utf8.DecodeRuneInString(text[at:])
+	return at + max(size, 1)
+}
+
 func regexpExtractAll(c *call) *node {
 	options, group := c.takeOptions(3), c.takeGroup()
 	return c.pick(settingLast(c, func(pattern string) (func(string) (list, error), error) {
-		first, err := options.compile("(%s)", pattern)
-		if err != nil {
-			return nil, err
+		search, err := options.searcher(pattern)
+		if err == nil && group >= search.first.NumSubexp() {
+			err = fmt.Errorf("it has no group %d", group)
 		}
-		if group >= first.NumSubexp() {
-			return nil, fmt.Errorf("it has no group %d", group)
-		}
-		// A later search begins a character early, so that ^ and \b see what came before.
-		later, err := options.compile("(?s:.)(%s)", pattern)
 		return func(s string) (list, error) {
 			items := column.New(column.String())
-			for match := first.FindStringSubmatchIndex(s); match != nil; match = later.FindStringSubmatchIndex(s) {
-				if from, to := match[2*group+2], match[2*group+3]; from < 0 {
+			for at := 0; at <= len(s); {
+				match := search.find(s, at)
+				if match == nil {
+					break
+				}
+				if from, to := match[2*group], match[2*group+1]; from < 0 {
 					items.AppendNull()
 				} else {
 					items.AppendString(s[from:to])
 				}
-				_, last := utf8.DecodeLastRuneInString(s[match[2]:match[3]])
-				s = s[match[3]-last:]
+				if at = match[1]; match[0] == at {
+					at = nextCharacter(s, at)
+				}
 			}
 			return list{items, 0, items.Len()}, nil
 		}, err
@@ -129,18 +161,26 @@ func regexpExtractAll(c *call) *node {
 func regexpSplit(c *call) *node {
 	options := c.takeOptions(2)
 	return splitter(c, settingLast(c, func(pattern string) (func(string) ([]string, error), error) {
-		re, err := options.compile("%s", pattern)
+		search, err := options.searcher(pattern)
 		return func(s string) (parts []string, _ error) {
-			for match := re.FindStringIndex(s); match != nil && s != ""; match = re.FindStringIndex(s) {
-				if match[1] == 0 {
-					_, size := utf8.DecodeRuneInString(s)
-					if match[0], match[1] = size, size; size == len(s) {
+			if s == "" && pattern == "" {
+				return nil, nil
+			}
+			at := 0
+			for at < len(s) {
+				match := search.find(s, at)
+				if match == nil {
+					break
+				}
+				if match[1] == at {
+					next := nextCharacter(s, at)
+					if match[0], match[1] = next, next; next == len(s) {
 						break
 					}
 				}
-				parts, s = append(parts, s[:match[0]]), s[match[1]:]
+				parts, at = append(parts, s[at:match[0]]), match[1]
 			}
-			return append(parts, s), nil
+			return append(parts, s[at:]), nil
 		}, err
 	}))
 }

@@ -199,15 +199,8 @@ func reverse(s string) string {
 	return strings.Join(clusters, "")
 }
 
-func split(s, separator string) []string {
-	if s == "" {
-		return []string{""}
-	}
-	return strings.Split(s, separator)
-}
-
 func splitPart(s, separator string, number int64) string {
-	parts := split(s, separator)
+	parts := strings.Split(s, separator)
 	if i, ok := subscript(number, int64(len(parts))); ok {
 		return parts[i]
 	}

@@ -31,8 +31,8 @@ func timeFunctions() family {
 		"epoch": overloads(
 			pure1(func(micros int64) float64 { return float64(micros) / microsPerSecond }).taking(timestampType),
 			pure1(intervalSeconds)),
-		"epoch_ms": overloads(append(toEpoch(1000), fromEpoch(1000))...),
-		"epoch_us": overloads(toEpoch(1)...),
+		"epoch_ms": overloads(append(toEpoch(3), fromEpoch(1000))...),
+		"epoch_us": overloads(toEpoch(0)...),
 	}
 	for name := range strings.FieldsSeq(`microsecond millisecond second minute hour day dayofmonth dayofweek weekday
 		isodow dayofyear week weekofyear isoyear yearweek month quarter year decade century`) {
@@ -164,10 +164,11 @@ func fromEpoch(unit int64) overload {
 	return try1(func(count int64) (int64, error) { return multiplyInts(count, unit) }).giving(timestampType)
 }
 
-func toEpoch(unit int64) []overload {
+// toEpoch counts in microseconds less some digits.
+func toEpoch(dropped int) []overload {
 	return []overload{
-		pure1(func(micros int64) int64 { return micros / unit }).taking(timestampType),
-		try1(func(i interval) (wide, error) { return wholeQuotient(i.length(), column.Widen(unit)) }).giving(bigintType),
+		pure1(func(micros wide) wide { return dropDigits(micros, dropped, halfAway) }).taking(timestampType).giving(bigintType),
+		try1(func(i interval) (wide, error) { return wholeQuotient(i.length(), powersOfTen[dropped]) }).giving(bigintType),
 	}
 }
 

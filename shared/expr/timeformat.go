@@ -36,11 +36,11 @@ func translateFormat(format string, parsing bool) (_ string, err error) {
 			return "%Y-%m-%d"
 		case directive == "%X":
 			return "%H:%M:%S"
-		case parsing && (directive == "%g" || directive == "%n"):
+		case parsing && directive == "%g":
 			return "%f"
 		case parsing && directive == "%z":
 			return directive
-		case directive == "%n":
+		case directive == "%n" && !parsing:
 			return "%f000"
 		case directive == "%z":
 			return "+00"
@@ -85,14 +85,26 @@ func timeParser(onMismatch func(error) error) function {
 			result = zonedType
 		}
 		return c.pick(settingLast(c, func(format string) (func(string) (time.Time, error), error) {
-			format, err := translateFormat(strings.Trim(format, blanks), true)
+			format, err := translateFormat(singleSpaced(format), true)
 			return func(text string) (time.Time, error) {
-				t, err := timefmt.Parse(strings.Trim(text, blanks), format)
-				if err != nil {
+				t, err := timefmt.Parse(singleSpaced(text), format)
+				// Parse reads February 30 as a day in March, which is then written with other digits.
+				if err != nil || nonzeroDigits(timefmt.Format(t, format)) != nonzeroDigits(text) {
 					return t, mismatch
 				}
 				return t, nil
 			}, err
 		}).giving(result))
 	}
+}
+
+func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func nonzeroDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < '1' || r > '9' {
+			return -1
+		}
+		return r
+	}, text)
 }
