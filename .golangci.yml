@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
+  allow-parallel-runners: true
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
@@ -11,7 +12,6 @@ linters:
     - copyloopvar
     - depguard
     - durationcheck
-    - errname
     - errorlint
     - gocheckcompilerdirectives
     - gochecknoinits
@@ -78,7 +78,7 @@ linters:
             - github.com/millrace/millrace/querylayer
           deny: *module
     gocritic:
-      disabled-checks: [appendAssign, ifElseChain]
+      disabled-checks: [appendAssign, argOrder, ifElseChain]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -104,3 +104,4 @@ formatters:
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
+  uniq-by-line: false

@@ -68,6 +68,7 @@ class _Millrace:
 
     def _await_queryable(self) -> None:
         """Like a query, the catalog waits for the speed layer, and gives 503 while that is far behind."""
+        self._client.close()  # the next call reconnects; a long load outlasts the server's idle timeout
         wait_until("the events to be queryable", lambda: self._client.answers(f"/v1/datasets/{self._dataset}"))
         self._check_shares()
 

@@ -1,5 +1,6 @@
 """DuckDB, which gives the right answers and writes the events to send."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +24,13 @@ def literal(value: object) -> str:
 
 
 def select(database: Database, sql: str) -> list[Row]:
+    """Run a query. A result that is not finite becomes null, as it does in Millrace."""
     result = database.sql(sql)
-    return [dict(zip(result.columns, values, strict=True)) for values in result.fetchall()]
+    return [dict(zip(result.columns, map(_finite, values), strict=True)) for values in result.fetchall()]
+
+
+def _finite(value: object) -> object:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def count(database: Database, sql: str) -> int:
