@@ -52,10 +52,7 @@ func TestOnlyChangedDaysAreComputedAndLoaded(t *testing.T) {
 		run := s.run("orders", c.option)
 		equal(t, c.name+": days computed and events read", [2]int{run.DaysComputed, run.EventsRead}, [2]int{c.days, c.read})
 		equal(t, c.name+": the batch layer's answer", s.rows(`{"view": "sales", "metrics": ["orders"], "layer": "batch"}`), fmt.Sprintf(`[{"orders":%d}]`, sent))
-		// A forced day may come out as the same file.
-		if loaded := int(s.metric("millrace_serving_files_loaded_total") - before); loaded > c.days || loaded < c.days && c.option == "" {
-			t.Errorf("%s: %d files were loaded for %d days", c.name, loaded, c.days)
-		}
+		equal(t, c.name+": files loaded", int(s.metric("millrace_serving_files_loaded_total")-before), c.days)
 	}
 }
 

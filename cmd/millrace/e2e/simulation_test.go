@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -36,6 +37,7 @@ func TestSimulation(t *testing.T) {
 			s.check()
 			s.waitedRun()
 			s.check()
+			s.checkRejects()
 		})
 	}
 }
@@ -53,7 +55,7 @@ type simulation struct {
 	limits       string
 
 	events   []event // acknowledged, in order
-	rejected int
+	rejected []string
 	keyed    []request // whose keys the log must know
 	requests int
 
@@ -102,17 +104,17 @@ type faults struct {
 	dice   dice
 	left   int
 	oneIn  int
-	writes bool // spare the reads, which far outnumber them
+	// first is the operation that must fail before any other does, or reads, being many, would use up the faults.
+	first string
 }
 
 func (f *faults) inject(op, _ string) storetest.Fault {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	reading := op == storetest.OpOpen || op == storetest.OpList
-	if !f.active || f.left == 0 || f.writes && reading || !f.dice.oneIn(f.oneIn) {
+	if !f.active || f.left == 0 || f.first != "" && op != f.first || !f.dice.oneIn(f.oneIn) {
 		return storetest.Pass
 	}
-	f.left--
+	f.left, f.first = f.left-1, ""
 	return pick(f.dice, storetest.FailBefore, storetest.FailAfter)
 }
 
@@ -122,8 +124,8 @@ func (s *simulation) storm() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.active, f.dice = true, dice{rand.New(rand.NewPCG(s.Uint64(), 1))}
-	f.left, f.oneIn, f.writes = 1+s.IntN(6), pick(s.dice, 1, 2, 4, 10), s.oneIn(2)
-	s.t.Logf("fail 1 in %d store calls, %d at most, writes only: %t", f.oneIn, f.left, f.writes)
+	f.left, f.oneIn, f.first = 1+s.IntN(6), pick(s.dice, 1, 1, 2, 4, 10), pick(s.dice, "", storetest.OpPut, storetest.OpCreate, storetest.OpCreate)
+	s.t.Logf("fail 1 in %d store calls, %d at most, from the first %q", f.oneIn, f.left, f.first)
 }
 
 func (s *simulation) calm() {
@@ -192,8 +194,8 @@ func (s *simulation) checkShares(q query) bool {
 		return true
 	}
 	entry := read[datasetEntry](r, http.StatusOK)
-	if entry.Batch+entry.Speed != len(s.events) || entry.Speed < 0 || entry.Batch < s.covered || entry.Rejected != s.rejected {
-		s.t.Fatalf("the catalog has %+v, want %d events, at least %d of them in batch, and %d rejected", entry, len(s.events), s.covered, s.rejected)
+	if entry.Batch+entry.Speed != len(s.events) || entry.Speed < 0 || entry.Batch < s.covered || entry.Rejected != len(s.rejected) {
+		s.t.Fatalf("the catalog has %+v, want %d events, at least %d of them in batch, and %d rejected", entry, len(s.events), s.covered, len(s.rejected))
 	}
 	for layer, share := range map[string][]event{"batch": s.events[:entry.Batch], "speed": s.events[entry.Batch:]} {
 		q.layer = layer
@@ -207,4 +209,12 @@ func (s *simulation) checkShares(q query) bool {
 		s.verify(q, got, share)
 	}
 	return true
+}
+
+func (s *simulation) checkRejects() {
+	var listed []string
+	for _, r := range slices.Backward(read[rejectsPage](s.get("/v1/datasets/events/rejects?limit=1000"), http.StatusOK).Rejects) {
+		listed = append(listed, strings.TrimSuffix(r.Raw, "\r"))
+	}
+	equal(s.t, "the rejects", strings.Join(listed, "\n"), strings.Join(s.rejected, "\n"))
 }

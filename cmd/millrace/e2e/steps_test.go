@@ -57,10 +57,11 @@ func (s *simulation) sendNew() {
 		lines[i] = s.spell(events[i], r.misfit)
 	}
 	var firstBad problemDocument
-	bad, skip := pick(s.dice, 0, 0, 0, 0, 1, 3), !s.oneIn(3)
-	for range bad {
-		at, e := s.IntN(len(lines)+1), s.badEvent()
-		if lines = slices.Insert(lines, at, e.text); firstBad.Line == 0 || at < firstBad.Line {
+	bad, skip := pick(s.dice, 0, 0, 0, 1, 3), !s.oneIn(3)
+	var badLines []string
+	for at := s.IntN(len(lines) + 1); len(badLines) < bad; at += 1 + s.IntN(len(lines)-at) {
+		e := s.badEvent()
+		if lines, badLines = slices.Insert(lines, at, e.text), append(badLines, e.text); firstBad.Line == 0 {
 			firstBad.Line, firstBad.Field = at+1, e.field
 		}
 	}
@@ -81,7 +82,7 @@ func (s *simulation) sendNew() {
 	}
 	r.receipt = receipt{len(events), bad}
 	equal(s.t, "the receipt", read[receipt](got, http.StatusOK), r.receipt)
-	s.events, s.rejected = append(s.events, events...), s.rejected+bad
+	s.events, s.rejected = append(s.events, events...), append(s.rejected, badLines...)
 	if r.key != "" {
 		s.keyed = append(s.keyed, r)
 	}
@@ -147,14 +148,17 @@ func (s *simulation) waitedRun() {
 	equal(s.t, "the state", read[batchRun](r, http.StatusOK).State, "succeeded")
 	equal(s.t, "speed_events", s.dataset("events").Speed, 0)
 	equal(s.t, "log segments", fmt.Sprint(s.glob("log", "events", "*.log")), "[]")
-	if s.runsPending {
-		s.run("events", "full=true") // it is done after any that was queued
+	if s.covered = len(s.events); s.runsPending { // a later handoff may be under way, until every queued run has ended
+		if r, answered = s.ask(func() reply { return s.post(runsPath, `{"wait": true, "from": "2100-01-01", "to": "2100-01-02"}`) }); !answered {
+			return
+		}
+		r.expect(http.StatusOK)
 	}
 	left := s.glob("speed", "events", "*")
 	if len(left) > 1 || len(left) == 1 && slices.Contains(outdated, left[0]) {
 		s.t.Fatalf("speed/ holds %v after the handoff, and held %v before", left, outdated)
 	}
-	s.covered, s.runsPending = len(s.events), false
+	s.runsPending = false
 	if after, answered := s.answer(q); known && answered {
 		if err := compareRows(after.Rows, loosened(before.Rows)); err != nil {
 			s.t.Fatalf("the run changed the answer to %s: %v", q.json(), err)
