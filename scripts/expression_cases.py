@@ -21,21 +21,26 @@ Values = list[str | None]
 TABLE: dict[str, tuple[str, Values]] = {
     "i": ("bigint", ["7", "-3", "0", None, "500", "2147483648", "9223372036854775807", "-9223372036854775808"]),
     "k": ("bigint", ["2", "0", "-2", "1", None, "3", "-1", "5"]),
-    "h": ("hugeint", ["9", None, "-15", "0", "18446744073709551616", "-99999999999999999999", str(2**127 - 1), "25"]),
+    "h": ("hugeint", ["9", None, "-15", "0", str(2**64), "-99999999999999999999", str(2**127 - 1), "25"]),
     "f": ("double", ["2.5", "-0.125", None, "0", "1000", "1e-7", "1.7e308", "-3.5"]),
     "d": ("decimal(18,2)", ["12.35", "-0.5", "0", "100", "2.5", None, "9999999999999999.99", "-7.05"]),
     "e": ("decimal(6,3)", [None, "1.234", "-2.5", "0", "0.005", "999.999", "-999.999", "7"]),
-    "w": ("decimal(38,2)", ["5.5", "-1.25", "0", "123456789012345678901234.56", "100", "9" * 36 + ".99", None, "-0.01"]),
+    "w": ("decimal(38,2)", ["5.5", "-1.25", "0", "123456789012345678901234.56", "100",
+                            "9" * 36 + ".99", None, "-0.01"]),
     "b": ("boolean", ["true", "false", None, "true", "false", "true", None, "false"]),
     "s": ("varchar", ["héllo wörld", "", "a,b,,c", None, "  Straße ", "100%_x", "/docs/a.html?q=1", "A"]),
     "n": ("varchar", ["12", " -2.5 ", "1e2", "abc", None, "2024-02-29", "true", "99999999999999999999"]),
-    "ts": ("timestamp", ["2024-03-31 01:30:15.25", "2024-03-31 02:30:00", "2024-10-27 02:30:00", "1969-12-31 23:59:59.999999",
-                         "2021-01-03 00:00:00", "1900-01-01 12:00:00", "2199-12-31 23:59:59", None]),
-    "dt": ("date", ["2024-02-29", "2024-03-31", None, "1969-12-31", "2021-01-04", "2000-01-01", "2023-01-31", "1999-12-26"]),
+    "ts": ("timestamp", ["2024-03-31 01:30:15.25", "2024-03-31 02:30:00", "2024-10-27 02:30:00",
+                         "1969-12-31 23:59:59.999999", "2021-01-03 00:00:00", "1900-01-01 12:00:00",
+                         "2199-12-31 23:59:59", None]),
+    "dt": ("date", ["2024-02-29", "2024-03-31", None, "1969-12-31", "2021-01-04", "2000-01-01",
+                    "2023-01-31", "1999-12-26"]),
     "l": ("varchar[]", ["[a, b, NULL]", "[]", "[b]", "[c, 'a,b', a, a]", "['', ' x']", None, "[NULL]", "[12, 7]"]),
     "j": ("varchar", [
-        '{"a": {"b": [1, 2.50, "x", 1e2]}, "s": "q\\n\\u00e9\\u001f/", "n": null, "a.b": 1}', '{"s": "12", "n": 2.5, "n": 3}', "{}",
-        ' [1, {"s": true}, -7, 1e30, 1e-9, -0] ', '{"s": false, "n": 18446744073709551616, "a": []}', '"text"', None, "{oops",
+        '{"a": {"b": [1, 2.50, "x", 1e2]}, "s": "q\\n\\u00e9\\u001f/", "n": null, "a.b": 1}',
+        '{"s": "12", "n": 2.5, "n": 3}', "{}",
+        ' [1, {"s": true}, -7, 1e30, 1e-9, -0] ', '{"s": false, "n": 18446744073709551616, "a": []}',
+        '"text"', None, "{oops",
     ]),
 }
 # fmt: on
@@ -65,7 +70,9 @@ def connect() -> duckdb.DuckDBPyConnection:
     columns = ", ".join(f"{name} {kind}" for name, (kind, _) in TABLE.items())
     db.execute(f"create table t ({columns})")
     for row in range(ROWS):
-        db.execute(f"insert into t values ({', '.join('?' * len(TABLE))})", [values[row] for _, values in TABLE.values()])
+        db.execute(
+            f"insert into t values ({', '.join('?' * len(TABLE))})", [values[row] for _, values in TABLE.values()]
+        )
         db.execute(f"create table t{row} as from t offset {row}")
     return db
 
@@ -93,7 +100,11 @@ def case(db: duckdb.DuckDBPyConnection, expression: str) -> dict[str, object]:
 
 def write(db: duckdb.DuckDBPyConnection, cases: Iterable[dict[str, object]], path: Path) -> None:
     table = [
-        {"name": name, "type": held_as(kind.upper())[1], "values": [value for (value,) in db.execute(f"select {stored(name, kind)} from t").fetchall()]}
+        {
+            "name": name,
+            "type": held_as(kind.upper())[1],
+            "values": [value for (value,) in db.execute(f"select {stored(name, kind)} from t").fetchall()],
+        }
         for name, (kind, _) in TABLE.items()
     ]
     with path.open("w", encoding="utf-8") as out:

@@ -125,13 +125,12 @@ func check(table *column.Block, c recorded) error {
 	}
 	// Going through the canonical spelling shows that it keeps the meaning.
 	p, err := expr.Compile(must(sql.ParseExpr(e.String())), expr.Scope{Columns: table.Fields()})
+	_, refused := errors.AsType[*sql.Error](err)
 	switch {
-	case err != nil && c.Values != nil && !slices.ContainsFunc(good, func(row uint32) bool { return c.Values[row] != nil }) && len(good) < table.Rows:
-		return nil // a faulty constant is found before any row is seen
-	case err != nil && c.Values != nil:
-		return err
-	case err != nil:
+	case refused && (c.Values == nil || len(good) == 0): // a faulty constant is found before any row is seen
 		return nil
+	case err != nil:
+		return err
 	case c.Values == nil:
 		return errors.New("compiled, though DuckDB refuses it")
 	case p.Type().String() != c.Type:
@@ -140,7 +139,7 @@ func check(table *column.Block, c recorded) error {
 	for row := range table.Rows {
 		_, err := p.Eval(table.Slice(row, row+1))
 		if _, refused := errors.AsType[*expr.EvalError](err); refused != c.fails(row) {
-			return fmt.Errorf("row %d: error %v, want %s", row, err, shown(c.Values[row]))
+			return fmt.Errorf("row %d: error %w, want %s", row, err, shown(c.Values[row]))
 		}
 	}
 	repeated := slices.Repeat(good, table.Rows)
@@ -189,7 +188,7 @@ func checkRows(p *expr.Program, b *column.Block, rows []uint32, c recorded) erro
 	}
 	if p.Type() == column.Bool() {
 		if selected, err := p.Select(b); err != nil || !slices.Equal(selected, wantSelected) {
-			return fmt.Errorf("selected %v (error %v), want %v", selected, err, wantSelected)
+			return fmt.Errorf("selected %v (error %w), want %v", selected, err, wantSelected)
 		}
 	}
 	if !slices.Equal(before, column.AppendBlock(nil, b)) {

@@ -65,14 +65,21 @@ func keepCoded(rows, codes []uint32, truth []int64) []uint32 {
 
 // without removes, in place, some of the ascending rows.
 func without(rows, removed []uint32) []uint32 {
-	kept, next := 0, 0
-	for i, row := range rows {
-		if next == len(removed) {
-			return append(rows[:kept], rows[i:]...)
-		}
-		gone := bit(removed[next] == row)
+	if len(removed) == 0 {
+		return rows
+	}
+	marks := make([]bool, rows[len(rows)-1]+1)
+	for _, row := range removed {
+		marks[row] = true
+	}
+	return keepUnmarked(rows, marks)
+}
+
+func keepUnmarked(rows []uint32, marks []bool) []uint32 {
+	kept := 0
+	for _, row := range rows {
 		rows[kept] = row
-		kept, next = kept+1-gone, next+gone
+		kept += bit(!marks[row])
 	}
 	return rows[:kept]
 }
@@ -92,12 +99,7 @@ func (n *node) filterInPlace(source *node, accepted outcomes, constant *column.V
 		if rows = keep(v, rows); len(v.Nulls) == 0 {
 			return rows, nil
 		}
-		kept := 0
-		for _, row := range rows {
-			rows[kept] = row
-			kept += bit(!v.Nulls[row])
-		}
-		return rows[:kept], nil
+		return keepUnmarked(rows, v.Nulls), nil
 	}
 }
 
@@ -152,10 +154,28 @@ func keepFloats(rows []uint32, values []float64, accepted outcomes, x float64) [
 }
 
 func keepText(rows []uint32, v *column.Vector, wanted bool, text string) []uint32 {
+	if wanted && text != "" {
+		rows = keepAlike(rows, v, text)
+	}
 	kept, offsets, data := 0, v.Offsets, v.Data
 	for _, row := range rows {
 		rows[kept] = row
 		kept += bit((string(data[offsets[row]:offsets[row+1]]) == text) == wanted)
+	}
+	return rows[:kept]
+}
+
+// keepAlike cheaply drops most rows that are not text: those of another length or last byte.
+func keepAlike(rows []uint32, v *column.Vector, text string) []uint32 {
+	kept, offsets, data := 0, v.Offsets, v.Data
+	if len(data) == 0 {
+		return rows[:0]
+	}
+	length, last := uint32(len(text)), text[len(text)-1]
+	for _, row := range rows {
+		end := offsets[row+1]
+		rows[kept] = row
+		kept += bit(((end-offsets[row])^length)|uint32(data[max(end, 1)-1]^last) == 0)
 	}
 	return rows[:kept]
 }

@@ -50,11 +50,11 @@ func appendText(dst []byte, t valueType, c cell) []byte {
 }
 
 func appendFloat(dst []byte, x float64, t valueType) []byte {
-	bits := 64
+	bits, smallest := 64, 1e-4
 	if t == realType {
-		bits = 32
+		bits, smallest = 32, float64(float32(smallest))
 	}
-	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e16) {
+	if size := math.Abs(x); size != 0 && (size < smallest || size >= 1e16) {
 		return strconv.AppendFloat(dst, x, 'e', -1, bits)
 	}
 	if dst = strconv.AppendFloat(dst, x, 'f', -1, bits); x == math.Trunc(x) {

@@ -76,19 +76,26 @@ func rounder(mode rounding, whole func(float64) float64) function {
 		if t != realType {
 			t = doubleType
 		}
-		toPlaces := func(x float64, places int64) float64 {
-			factor := math.Pow10(int(max(places, -places)))
-			rounded, fallback := whole(x*factor)/factor, x
-			if places < 0 {
-				rounded, fallback = whole(x/factor)*factor, 0
-			}
-			if math.IsInf(rounded, 0) || math.IsNaN(rounded) {
-				return fallback
-			}
-			return rounded
-		}
+		toPlaces := func(x float64, places int64) float64 { return roundFloat(x, places, whole) }
 		return c.pick(pure1(whole).taking(t).giving(t), pure2(toPlaces).taking(t, bigintType).giving(t))
 	}
+}
+
+func roundFloat(x float64, places int64, whole func(float64) float64) float64 {
+	factor := math.Pow10(int(max(places, -places)))
+	scaled := x * factor
+	// A tie may be an artefact of the multiplication: the float 0.15 is below 0.15, but ten of it is 1.5.
+	if _, fraction := math.Modf(scaled); math.Abs(fraction) == 0.5 && math.FMA(x, factor, -scaled)*x < 0 {
+		scaled -= fraction
+	}
+	rounded, fallback := whole(scaled)/factor, x
+	if places < 0 {
+		rounded, fallback = whole(x/factor)*factor, 0
+	}
+	if math.IsInf(rounded, 0) || math.IsNaN(rounded) {
+		return fallback
+	}
+	return rounded
 }
 
 func roundExact(c *call, mode rounding) *node {

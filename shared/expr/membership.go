@@ -64,6 +64,16 @@ func (c *compiler) in(e *sql.In) *node {
 }
 
 func (c *compiler) among(operand *node, constants []*node) *node {
+	const mostScanned = 12 // beyond this a hash table is quicker than a pass for each
+	if operand.t.Layout() == column.InInts && len(constants) <= mostScanned {
+		return c.predicate(func(in batch) (*column.Vector, error) {
+			values := make([]int64, in.rows)
+			for _, constant := range constants {
+				markEqual(values, in.args[0].Ints, constant.value.Ints[0])
+			}
+			return truths(values, in.nulls()), nil
+		}, operand)
+	}
 	members := newIndex()
 	for _, constant := range constants {
 		members.add(cell{constant.value, 0}, 1)
@@ -75,6 +85,12 @@ func (c *compiler) among(operand *node, constants []*node) *node {
 		}
 		return truths(values, in.nulls()), nil
 	}, operand)
+}
+
+func markEqual(marks, values []int64, x int64) {
+	for i, value := range values {
+		marks[i] |= int64(bit(value == x))
+	}
 }
 
 // anyOf joins tests with OR in a balanced tree, which is shallow however many they are.

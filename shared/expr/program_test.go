@@ -62,7 +62,7 @@ func TestCompileErrors(t *testing.T) {
 	scope.Now = time.Time{}
 	for _, c := range []struct{ text, at, message string }{
 		{"1 + tss", "tss", `did you mean "ts"`},
-		{"1 + lenght(s)", "lenght", `did you mean "length"`},
+		{"1 + lenggth(s)", "lenggth", `did you mean "length"`},
 		{`1 + "+"(1)`, `"+"`, "unknown function"},
 		{"k::bigitn", "::", `did you mean "bigint"`},
 		{"k = 'seven'", "'seven'", "cannot cast 'seven' to bigint"},

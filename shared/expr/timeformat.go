@@ -46,9 +46,9 @@ func translateFormat(format string, parsing bool) (_ string, err error) {
 			return "+00"
 		case directive == "%Z" && !parsing:
 			return ""
-		case len(directive) == 2 && letter != "" && strings.Contains("aAwudbhBmyYGHIpMSfgjUVWTF%", letter):
+		case len(directive) == 2 && strings.ContainsAny(letter, "aAwudbhBmyYGHIpMSfgjUVWTF%"):
 			return directive
-		case len(directive) == 3 && strings.Contains("dmyHIMSj", letter):
+		case len(directive) == 3 && strings.ContainsAny(letter, "dmyHIMSj"):
 			if parsing {
 				return "%" + letter
 			}
