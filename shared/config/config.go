@@ -23,6 +23,11 @@ type Config struct {
 	Archive  Archive
 	Memory   Memory
 	Query    Query
+	Store    Store
+	Cache    Cache
+	Kafka    *Kafka // nil for the embedded log
+	Roles    Roles
+	Token    string // empty if there is none
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -88,7 +93,7 @@ func Parse(file string, data []byte, getenv func(string) (string, bool)) (*Confi
 
 // readConfig hands each top-level key to the function that knows it.
 func readConfig(root node) *Config {
-	top := root.section("datasets", "views", "lookups", "batch", "memory", "query")
+	top := root.section("datasets", "views", "lookups", "batch", "memory", "query", "store", "cache", "kafka", "roles", "auth")
 	batch := top.get("batch").section("schedule", "archive")
 	c := &Config{
 		Datasets: readDatasets(top.need("datasets", datasetsExample), readSchedule(batch.get("schedule"), defaultSchedule())),
@@ -96,6 +101,11 @@ func readConfig(root node) *Config {
 		Archive:  readArchive(batch.get("archive")),
 		Memory:   readMemory(top.get("memory")),
 		Query:    readQuery(top.get("query")),
+		Store:    readStore(top.get("store")),
+		Cache:    readCache(top.get("cache")),
+		Kafka:    readKafka(top.get("kafka")),
+		Roles:    readRoles(top.get("roles")),
+		Token:    readToken(top.get("auth")),
 	}
 	c.Views = readViews(top.get("views"), c.Datasets)
 	return c

@@ -15,13 +15,17 @@ type Dataset struct {
 	Schema   schema.Schema
 	DedupeBy []string // declared fields, or the time's column
 	Schedule Schedule // its own, else that of batch, else the default
+	Topic    string   // with Kafka; by default its name
+	Start    Start
 }
 
 func readDatasets(n node, schedule Schedule) []Dataset {
 	var datasets []Dataset
 	for _, e := range n.resources("orders: {time: placed_at}") {
-		s := e.section("time", "fields", "dedupe_by", "schedule")
+		s := e.section("time", "fields", "dedupe_by", "schedule", "topic", "start")
 		d := Dataset{Name: e.key, At: e.at(), Schedule: readSchedule(s.get("schedule"), schedule)}
+		d.Topic = parsed(s.get("topic"), parseKafkaName, d.Name)
+		d.Start = parsed(s.get("start"), parseStart, Start{})
 		earlierProblems := len(n.r.problems)
 		d.Schema.Time = readTime(s.need("time", "time: placed_at"))
 		d.Schema.Fields = readFields(s.get("fields"), d.Schema.Time)

@@ -84,6 +84,7 @@ func findExcess(n *yaml.Node, depth int, budget *int) *yaml.Node {
 
 var (
 	lineOfText  = regexp.MustCompile(`[^\r\n]*(\r\n|\r|\n|$)`)
+	anchorName  = regexp.MustCompile(`anchor '.*'`)
 	errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 )
 
@@ -124,6 +125,7 @@ func explainSyntax(file string, data []byte, cause error) error {
 	})
 	line := strings.TrimRight(string(data[lines[i][0]:lines[i][1]]), "\r\n")
 	complaint := errorPrefix.ReplaceAllString(cause.Error(), "")
+	complaint = anchorName.ReplaceAllString(complaint, "anchor") // it may be a password that starts with *
 	var remedy string
 	for _, known := range syntaxRemedies {
 		if remedy = known.remedy; known.line.MatchString(line) && known.complaint.MatchString(complaint) {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/millrace/millrace/shared/column"
@@ -21,10 +20,7 @@ func readLookups(n node) []Lookup {
 	var lookups []Lookup
 	for _, e := range n.resources("plans: {file: plans.csv, key: id, columns: {id: int, tier: string}}") {
 		s := e.section("file", "key", "columns")
-		l := Lookup{Name: e.key, At: e.at()}
-		if l.File, _ = s.need("file", "file: plans.csv").text(); !filepath.IsAbs(l.File) {
-			l.File = filepath.Join(filepath.Dir(n.r.file), l.File)
-		}
+		l := Lookup{Name: e.key, At: e.at(), File: s.need("file", "file: plans.csv").file()}
 		var names []string
 		taken := namespace{}
 		for _, c := range s.need("columns", "columns: {id: int, tier: string}").entries("tier: string") {

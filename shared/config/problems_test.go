@@ -63,7 +63,7 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 		{dataset + "    schedule: *daily\n    fields: {}\n", 4, "define the anchor"},
 		{dataset + "    schedule: ${UNSET}\n", 4, "UNSET is not set"},
 		{dataset + "    schedule: ${EMPTY}\n", 4, "no value"},
-		{dataset + "    schedule: ${A:-manual}\n", 4, "without a default"},
+		{dataset + "    schedule: ${A:manual}\n", 4, "${NAME:-default}"},
 		{view, 4, `"metrics" is missing`},
 		{view + "    metrics: {p: approx_quantile(x, 0.5), n: count(*)}\n", 6, "first comma"},
 		{view + "    metrics: {Time: count(*)}\n", 6, "another name"},

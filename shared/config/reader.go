@@ -26,6 +26,13 @@ type problem struct {
 	err  error
 }
 
+func (r *reader) lookup(variable string) (value string, set bool) {
+	if r.getenv == nil {
+		return "", false
+	}
+	return r.getenv(variable)
+}
+
 func (r *reader) full() bool { return len(r.problems) > maxProblems }
 
 // err joins the problems in the order of the file.
@@ -44,10 +51,17 @@ func (r *reader) err() error {
 // A node is a place in the file. One that is absent, because its key is left
 // out or already reported, reads as its default without further complaint.
 type node struct {
-	r    *reader
-	yaml *yaml.Node // nil if absent; never an alias
-	path string     // as in "views.sales.grain"
-	line int        // of its key, if it has one
+	r      *reader
+	yaml   *yaml.Node // nil if absent; never an alias
+	path   string     // as in "views.sales.grain"
+	line   int        // of its key, if it has one
+	secret bool       // its unknown words are never quoted
+}
+
+// concealed returns n as a place that holds a secret, of which a missing space or quote can make a key.
+func (n node) concealed() node {
+	n.secret = true
+	return n
 }
 
 func (r *reader) root(document *yaml.Node) node {
@@ -58,9 +72,9 @@ func (n node) child(key string, line int, value *yaml.Node) node {
 	if value.Alias != nil {
 		value = value.Alias
 	}
-	c := node{r: n.r, yaml: value, path: strings.Trim(fmt.Sprintf("%s.%.100s", n.path, key), "."), line: line}
+	c := node{r: n.r, yaml: value, path: strings.Trim(fmt.Sprintf("%s.%.100s", n.path, key), "."), line: line, secret: n.secret}
 	if value.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(value.Tag, "!!") {
-		c.fail("YAML reads %s as a tag; put the value in quotes", value.Tag)
+		c.fail("YAML reads a value that starts with ! as a tag; put the value in quotes")
 		c.yaml = nil
 	}
 	return c
@@ -105,6 +119,8 @@ func (n node) failUnknown(what, word string, known []string) string {
 	}
 	nearest := spelling.Nearest(word, known)
 	switch {
+	case n.secret:
+		n.fail("unknown %s, not shown since it may be a secret; use one of %s, and put values in quotes", what, strings.Join(known, ", "))
 	case nearest != "":
 		n.fail("unknown %s %.100q; did you mean %q?", what, word, nearest)
 	case len(known) > mostListed:

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -32,8 +33,17 @@ func (n node) text() (text string, ok bool) {
 	return text, ok
 }
 
-// variable matches the escape $${, a ${NAME}, or any other use of ${.
-var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*\})?`)
+// file returns a path, resolved against the configuration's folder, or "" if there is none.
+func (n node) file() string {
+	name, ok := n.text()
+	if !ok || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(n.r.file), name)
+}
+
+// variable matches the escape $${, a ${NAME} or ${NAME:-default}, or any other use of ${.
+var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*(:-[^{}]*)?\})?`)
 
 // expand replaces the variables of a parsed scalar, so that no variable can change the file's structure.
 func (n node) expand() (string, bool) {
@@ -42,20 +52,21 @@ func (n node) expand() (string, bool) {
 		if match == "$${" {
 			return "${"
 		}
-		name := strings.Trim(match, "${}")
+		name, fallback, hasFallback := strings.Cut(strings.TrimSuffix(match[len("${"):], "}"), ":-")
 		if name == "" {
-			n.fail("cannot read a variable: write ${NAME}, without a default, or $${ for the characters ${")
+			n.fail("cannot read a variable: write ${NAME}, ${NAME:-default} with no braces in the default, or $${ for the characters ${")
 			ok = false
 			return ""
 		}
-		if n.r.getenv != nil {
-			if value, set := n.r.getenv(name); set {
-				return value
-			}
+		value, set := n.r.lookup(name)
+		switch {
+		case hasFallback && value == "":
+			return fallback
+		case !set:
+			n.fail("the environment variable %s is not set; set it, or write $${ for the characters ${", name)
+			ok = false
 		}
-		n.fail("the environment variable %s is not set; set it, or write $${ for the characters ${", name)
-		ok = false
-		return ""
+		return value
 	})
 	return expanded, ok
 }

@@ -16,6 +16,9 @@ var (
 	ErrNotFound = errors.New("no such object")
 	// ErrExists means that another object already has the key.
 	ErrExists = errors.New("object already exists")
+	// ErrUnavailable means that the store did not answer, or not in a way that
+	// lasts: the same call may succeed later.
+	ErrUnavailable = errors.New("the store is unavailable")
 )
 
 // Object is an open object. It is safe for concurrent reads.
