@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +29,13 @@ The demo needs no files. It works in a temporary folder, which it removes when C
 			if err != nil {
 				return fmt.Errorf("%w: choose another address with --listen", err)
 			}
-			return demo.Run(command.Context(), listener, demo.Options{
+			ctx := command.Context()
+			if !signal.Ignored(syscall.SIGHUP) { // closing the terminal removes the folder too, but nohup is obeyed
+				var stop func()
+				ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+				defer stop()
+			}
+			return demo.Run(ctx, listener, demo.Options{
 				Out:           command.OutOrStdout(),
 				Logger:        slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 				DefaultServer: cmp.Or(os.Getenv(serverVariable), defaultServer),

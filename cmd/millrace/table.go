@@ -82,28 +82,50 @@ func (t table) transposed() table {
 	return list
 }
 
-// write aligns the columns: numbers to the right, and the rest to the left.
-func (t table) write(w io.Writer) error {
-	header := make([]cell, len(t.columns))
-	for i, name := range t.columns {
-		header[i] = text(name)
+// fraction is the length of what follows a number's whole part.
+func (c cell) fraction() int {
+	if point := strings.IndexAny(c.text, ".eE"); c.kind == numberCell && point >= 0 {
+		return len(c.text) - point
 	}
-	rows := append([][]cell{header}, t.rows...)
-	widths, numeric := make([]int, len(header)), make([]bool, len(header))
-	for _, row := range rows {
-		for i, c := range row {
-			widths[i] = max(widths[i], min(uniseg.StringWidth(c.display()), widestPadding))
-			numeric[i] = numeric[i] || c.kind == numberCell
+	return 0
+}
+
+// aligned returns a column's name and cells at one width: numbers by their point, and the rest to the left.
+func (t table) aligned(column int) []string {
+	numeric, fraction := false, 0
+	for _, row := range t.rows {
+		numeric, fraction = numeric || row[column].kind == numberCell, max(fraction, row[column].fraction())
+	}
+	shown := []string{text(t.columns[column]).display()}
+	for _, row := range t.rows {
+		if c := row[column]; c.kind == numberCell {
+			shown = append(shown, c.text+strings.Repeat(" ", fraction-c.fraction()))
+		} else {
+			shown = append(shown, c.display())
 		}
 	}
-	out, line := bufio.NewWriter(w), make([]string, len(header))
-	for _, row := range rows {
-		for i, c := range row {
-			shown := c.display()
-			padding := strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(shown), 0))
-			if line[i] = shown + padding; numeric[i] {
-				line[i] = padding + shown
-			}
+	width := 0
+	for _, s := range shown {
+		width = max(width, min(uniseg.StringWidth(s), widestPadding))
+	}
+	for i, s := range shown {
+		padding := strings.Repeat(" ", max(width-uniseg.StringWidth(s), 0))
+		if shown[i] = s + padding; numeric {
+			shown[i] = padding + s
+		}
+	}
+	return shown
+}
+
+func (t table) write(w io.Writer) error {
+	columns := make([][]string, len(t.columns))
+	for i := range columns {
+		columns[i] = t.aligned(i)
+	}
+	out, line := bufio.NewWriter(w), make([]string, len(columns))
+	for row := range len(t.rows) + 1 {
+		for i, column := range columns {
+			line[i] = column[row]
 		}
 		_, _ = out.WriteString(strings.TrimRight(strings.Join(line, "  "), " ") + "\n") // Flush reports it
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/millrace/millrace/cmd/millrace/client"
 	"github.com/millrace/millrace/cmd/millrace/demo"
 	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/problem"
 )
 
 const (
@@ -55,7 +57,10 @@ each request is repeated under one Idempotency-Key, so no event is lost or count
 		}
 		fmt.Fprintln(command.OutOrStdout(), traffic.Sent(), "events acknowledged")
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // Ctrl-C is how traffic ends
+		}
+		if p, ok := errors.AsType[*problem.Problem](err); ok && p.Status == http.StatusNotFound {
+			return fmt.Errorf("%w; `millrace traffic --print-config` shows the dataset that the server needs", err)
 		}
 		return err
 	})

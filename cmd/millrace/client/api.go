@@ -14,9 +14,8 @@ import (
 type Answer struct {
 	Rows []map[string]json.RawMessage
 	Meta struct {
-		Columns   []struct{ Name string }
-		TotalRows int `json:"total_rows"`
-		Missing   []string
+		Columns []struct{ Name string }
+		Missing []string
 	}
 }
 
