@@ -50,9 +50,10 @@ type simulation struct {
 	// recovering allows errors from work that began under faults, so long as an answer follows.
 	recovering bool
 
-	views        []simulatedView
-	tierDeclared bool
-	limits       string
+	views         []simulatedView
+	tierDeclared  bool
+	limits        string
+	archivesOften bool
 
 	events   []event // acknowledged, in order
 	rejected []string
@@ -78,7 +79,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	if seed%2 == 0 {
 		s.limits += fmt.Sprintf("memory: {serving: %dKiB, speed: %dKiB, recompute: %dKiB}\n", pick(s.dice, 1, 200), pick(s.dice, 8, 256), pick(s.dice, 16, 128))
 	}
-	if seed%3 != 0 {
+	if s.archivesOften = seed%3 != 0; s.archivesOften {
 		s.limits += fmt.Sprintf("batch: {archive: {max_events: %d, max_age: %dms}}\n", pick(s.dice, 1, 500), pick(s.dice, 2, 20, 100))
 	}
 	s.boot()
@@ -170,6 +171,13 @@ func (s *simulation) verify(q query, got answer, events []event) {
 	}
 }
 
+func (s *simulation) checkQuery(q query) {
+	s.t.Helper()
+	if got, answered := s.answer(q); answered {
+		s.verify(q, got, s.events)
+	}
+}
+
 func (s *simulation) randomQuery() query { return s.query(pick(s.dice, s.views...), s.events) }
 
 // check holds answers and the catalog against the oracle.
@@ -178,9 +186,7 @@ func (s *simulation) check() {
 	questions, shared := []query{total, s.randomQuery(), s.randomQuery()}, s.randomQuery()
 	s.Shuffle(len(questions), func(i, j int) { questions[i], questions[j] = questions[j], questions[i] })
 	for _, q := range questions {
-		if got, answered := s.answer(q); answered {
-			s.verify(q, got, s.events)
-		}
+		s.checkQuery(q)
 	}
 	eventually(s.t, "both layers at the catalog's snapshot", func() bool { return s.checkShares(shared) })
 	s.recovering = false

@@ -28,9 +28,9 @@ func (s *simulation) step() {
 		s.storm()
 	}
 	pick(s.dice,
-		s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendAgain, s.sendAgain,
+		s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.sendNew, s.trickle, s.sendAgain, s.sendAgain,
 		s.waitedRun, s.waitedRun, s.backgroundRun, s.backgroundRun, s.canceledRun,
-		s.reboot, s.reboot, s.changeDefinitions, s.loseDerivedData, s.replaceLog,
+		s.reboot, s.reboot, s.changeDefinitions, s.loseDerivedData, s.rewindSpeed, s.replaceLog,
 	)()
 }
 
@@ -46,9 +46,20 @@ func (s *simulation) deliver(r request) reply {
 	return s.call(http.MethodPost, r.path, compress(s.t, encoding, []byte(r.body)), "Content-Encoding", encoding, "Idempotency-Key", r.key)
 }
 
-func (s *simulation) sendNew() {
+func (s *simulation) sendNew() { s.sendUpTo(pick(s.dice, 1, 1, 5, 5, 40, 40, 40, 300, 300, 3000)) }
+
+// trickle asks one view after each small request, so that the speed layer's parts pile up and are merged.
+func (s *simulation) trickle() {
+	q := query{view: pick(s.dice, s.views...), from: time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC), to: time.Date(2024, 3, 2, 0, 0, 0, 0, time.UTC)}
+	for range 14 {
+		s.sendUpTo(30)
+		s.checkQuery(q)
+	}
+}
+
+func (s *simulation) sendUpTo(most int) {
 	r := request{path: eventsPath, misfit: !s.tierDeclared && s.oneIn(3)}
-	events := make([]event, 1+s.IntN(pick(s.dice, 1, 1, 5, 5, 40, 40, 40, 300, 300, 3000)))
+	events := make([]event, 1+s.IntN(most))
 	lines, oneDay := make([]string, len(events)), s.oneIn(2)
 	for i := range events {
 		if events[i] = s.event(); oneDay {
@@ -89,7 +100,8 @@ func (s *simulation) sendNew() {
 }
 
 func (s *simulation) sendAgain() {
-	for _, r := range some(s.dice, s.keyed, 1, 3) {
+	newest := s.keyed[max(len(s.keyed)-1, 0):]
+	for _, r := range append(some(s.dice, s.keyed, 0, 2), newest...) {
 		s.t.Logf("send %s again", r.key)
 		got := s.deliver(r)
 		// A body that no longer fits the schema may be refused. It still counts once.
@@ -185,7 +197,9 @@ func (s *simulation) boot() {
 		s.t.Logf("excused: %v", err)
 		err = s.start(s.yaml())
 	}
-	must(s.t, err)
+	if must(s.t, err); s.oneIn(3) {
+		s.sendAgain()
+	}
 }
 
 // logBackup is a copy of log/, and the requests whose keys it knows.
@@ -219,6 +233,24 @@ func (s *simulation) loseDerivedData() {
 	s.stop()
 	must(s.t, os.RemoveAll(filepath.Join(s.dir, "speed")))
 	must(s.t, os.RemoveAll(filepath.Join(s.dir, "cache")))
+	s.boot()
+}
+
+// rewindSpeed leaves speed/ as a crash would: behind the log, which may since have been archived and trimmed.
+func (s *simulation) rewindSpeed() {
+	s.t.Log("restart, and copy speed/")
+	s.stop()
+	speed, saved := filepath.Join(s.dir, "speed"), s.t.TempDir()
+	must(s.t, os.MkdirAll(speed, 0o750))
+	must(s.t, os.CopyFS(saved, os.DirFS(speed)))
+	s.boot()
+	if s.sendNew(); s.archivesOften {
+		eventually(s.t, "the log to be trimmed", func() bool { return len(s.glob("log", "events", "*.log")) == 0 })
+	}
+	s.t.Log("restart with the copy of speed/")
+	s.stop()
+	must(s.t, os.RemoveAll(speed))
+	must(s.t, os.CopyFS(speed, os.DirFS(saved)))
 	s.boot()
 }
 
