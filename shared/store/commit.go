@@ -37,7 +37,9 @@ func Commit(ctx context.Context, s Store, key string, data []byte) error {
 		case readErr == nil:
 			return fmt.Errorf("cannot commit %s: %w", key, ErrExists)
 		}
-		if try == commitTries || ctx.Err() != nil {
+		// An unavailable store has had its own retries.
+		down := errors.Is(createErr, ErrUnavailable) && errors.Is(readErr, ErrUnavailable)
+		if down || try == commitTries || ctx.Err() != nil {
 			return fmt.Errorf("cannot commit %s: %w: %w", key, ErrUnknown, obstacle(createErr, readErr))
 		}
 		time.Sleep(commitPause << (try - 1))

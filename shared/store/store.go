@@ -43,7 +43,7 @@ type Store interface {
 	Create(ctx context.Context, key string, body io.ReadSeeker, size int64) error
 	// Put writes an object, replacing any that has the key.
 	Put(ctx context.Context, key string, body io.ReadSeeker, size int64) error
-	// Open returns an object, or ErrNotFound.
+	// Open returns an object, or ErrNotFound. Reading it may fail once ctx ends.
 	Open(ctx context.Context, key string) (Object, error)
 	// List returns, sorted by key, the objects at any depth whose keys start
 	// with prefix and are greater than after.

@@ -1,0 +1,137 @@
+// Package s3 is a store.Store in a bucket of S3, or of a server that speaks its protocol.
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/store"
+)
+
+// Store is the objects under one prefix of a bucket.
+type Store struct {
+	core           *minio.Core
+	bucket, prefix string
+}
+
+var _ store.Store = (*Store)(nil)
+
+// New returns the store that c names, without any I/O. getenv looks up the AWS variables.
+func New(c config.Store, getenv func(string) string) (*Store, error) {
+	bucket, prefix, ok := c.Bucket()
+	if !ok {
+		return nil, errors.New("cannot use the store: write its url as s3://bucket/prefix")
+	}
+	core, err := newClient(c, getenv)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the store s3://%s/%s: %w", bucket, prefix, err)
+	}
+	return &Store{core: core, bucket: bucket, prefix: prefix}, nil
+}
+
+func newClient(c config.Store, getenv func(string) string) (*minio.Core, error) {
+	endpoint, err := url.Parse(cmp.Or(c.Endpoint, "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, errors.New("write its endpoint as http://host:port or https://host")
+	}
+	options := &minio.Options{
+		Secure:     endpoint.Scheme == "https",
+		Region:     cmp.Or(c.Region, getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION")),
+		MaxRetries: 1, // the library's retries would hide that a write is in doubt
+	}
+	if options.Region == "" && !s3utils.IsAmazonEndpoint(*endpoint) {
+		options.Region = "us-east-1"
+	}
+	if options.Creds, err = findKeys(c, getenv); err != nil {
+		return nil, err
+	}
+	transport, err := minio.DefaultTransport(options.Secure)
+	if err != nil {
+		return nil, err
+	}
+	transport.ResponseHeaderTimeout = 0 // the watchdog's deadline suits the size
+	options.Transport = watchdog{transport}
+	return minio.NewCore(endpoint.Host, options)
+}
+
+func findKeys(c config.Store, getenv func(string) string) (*credentials.Credentials, error) {
+	if c.InstanceRole {
+		return credentials.NewIAM(""), nil
+	}
+	id, secret := strings.TrimSpace(getenv("AWS_ACCESS_KEY_ID")), strings.TrimSpace(getenv("AWS_SECRET_ACCESS_KEY"))
+	if id == "" || secret == "" {
+		return nil, errors.New("there are no keys; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, " +
+			"or `instance_role: true` under `store` to use the machine's role")
+	}
+	return credentials.NewStaticV4(id, secret, strings.TrimSpace(getenv("AWS_SESSION_TOKEN"))), nil
+}
+
+// String names the store, as in "s3://analytics/prod/ at http://127.0.0.1:9000".
+func (s *Store) String() string {
+	return fmt.Sprintf("s3://%s/%s at %s", s.bucket, s.prefix, s.core.EndpointURL())
+}
+
+func (s *Store) failure(action, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot %s %s in %s: %w", action, key, s, err)
+}
+
+// withKey runs call, with retries, on the bucket's name for key.
+func (s *Store) withKey(ctx context.Context, action, key string, call func(name string) error) error {
+	if !fs.ValidPath(key) || key == "." {
+		return s.failure(action, key, errors.New("a key must be a clean relative path"))
+	}
+	return s.failure(action, key, retry(ctx, func() error { return call(s.prefix + key) }))
+}
+
+// Delete implements store.Store.
+func (s *Store) Delete(ctx context.Context, key string) error {
+	err := s.withKey(ctx, "delete", key, func(name string) error {
+		return s.core.RemoveObject(ctx, s.bucket, name, minio.RemoveObjectOptions{})
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// List implements store.Store.
+func (s *Store) List(ctx context.Context, prefix, after string) ([]store.Info, error) {
+	options := minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true, FetchOwner: new(false)}
+	if after != "" && strings.HasPrefix(after, prefix) { // MinIO refuses a start outside the prefix
+		options.StartAfter = s.prefix + after
+	}
+	var found []store.Info
+	err := retry(ctx, func() error {
+		found = nil
+		for object := range s.core.ListObjectsIter(ctx, s.bucket, options) {
+			if object.Err != nil {
+				return object.Err
+			}
+			// A key that ends in a slash is a folder, as consoles make them.
+			if key := strings.TrimPrefix(object.Key, s.prefix); key > after && !strings.HasSuffix(key, "/") {
+				found = append(found, store.Info{Key: key, Size: object.Size, Modified: object.LastModified})
+			}
+		}
+		return ctx.Err() // a cancelled listing just ends
+	})
+	if err != nil {
+		return nil, s.failure("list", prefix+"*", err)
+	}
+	// Servers that keep folders put "a/b" before "a.b".
+	slices.SortFunc(found, func(a, b store.Info) int { return strings.Compare(a.Key, b.Key) })
+	return found, nil
+}
