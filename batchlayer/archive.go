@@ -81,7 +81,7 @@ func (a *archiver) archiveTo(ctx context.Context, target eventlog.Cut) (*master.
 		if err != nil {
 			return nil, err
 		}
-		if err := a.Log.Archived(ctx, base.Cut); err != nil {
+		if err := a.Log.Archived(ctx, base.Archive()); err != nil {
 			return nil, err
 		}
 		if a.archived.Store(base); base.Cut.Covers(target) {
@@ -124,7 +124,11 @@ func (a *archiver) commitOnce(ctx context.Context, base *master.Version, target 
 	if err := a.commitRejects(ctx, rejects, reached.Cut); err != nil {
 		return err
 	}
-	committed, err := a.Master.Append(ctx, base, events, reached)
+	note, err := a.Log.Prepare(ctx, base.Archive(), reached.Cut)
+	if err != nil {
+		return err
+	}
+	committed, err := a.Master.Append(ctx, base, events, reached, note)
 	if err != nil {
 		return err
 	}
@@ -146,6 +150,6 @@ func (a *archiver) commitRejects(ctx context.Context, blocks []*column.Block, re
 	for i, b := range blocks {
 		blocks[i] = eventlog.Between(b, base.Cut, reached)
 	}
-	_, err = a.Rejects.Append(ctx, base, blocks, eventlog.Progress{Cut: reached})
+	_, err = a.Rejects.Append(ctx, base, blocks, eventlog.Progress{Cut: reached}, 0)
 	return err
 }

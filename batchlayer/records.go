@@ -2,9 +2,7 @@ package batchlayer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -27,54 +25,26 @@ type records struct {
 	dataset string
 }
 
-type record[T any] struct {
-	Format int `json:"format"`
-	Value  T   `json:"value"`
-}
-
-func putRecord[T any](ctx context.Context, s store.Store, key string, value T) error {
-	data, err := json.Marshal(record[T]{Format: recordFormat, Value: value})
-	if err != nil {
-		return err
-	}
-	return store.PutBytes(ctx, s, key, data)
-}
-
-func getRecord[T any](ctx context.Context, s store.Store, key string) (T, error) {
-	var r record[T]
-	data, err := store.ReadAll(ctx, s, key)
-	if err != nil {
-		return r.Value, err
-	}
-	if err := json.Unmarshal(data, &r); err != nil {
-		return r.Value, fmt.Errorf("cannot read %s: %w", key, err)
-	}
-	if r.Format != recordFormat {
-		return r.Value, fmt.Errorf("cannot read %s: it has format %d, and this version reads format %d", key, r.Format, recordFormat)
-	}
-	return r.Value, nil
-}
-
 func (r records) runKey(id string) string { return "runs/" + r.dataset + "/" + id + ".json" }
 
 func (r records) scheduleKey() string { return "schedules/" + r.dataset + ".json" }
 
 // upToDateSince returns when the last successful run began or, before one, when the dataset was new.
 func (r records) upToDateSince(ctx context.Context) (time.Time, error) {
-	since, err := getRecord[time.Time](ctx, r.store, r.scheduleKey())
+	since, err := store.GetJSON[time.Time](ctx, r.store, r.scheduleKey(), recordFormat)
 	if errors.Is(err, store.ErrNotFound) {
 		since = time.Now().UTC()
-		err = putRecord(ctx, r.store, r.scheduleKey(), since)
+		err = store.PutJSON(ctx, r.store, r.scheduleKey(), recordFormat, since)
 	}
 	return since, err
 }
 
 func (r records) save(ctx context.Context, run runs.Run) error {
-	if err := putRecord(ctx, r.store, r.runKey(run.ID), run); err != nil || !run.State.Ended() {
+	if err := store.PutJSON(ctx, r.store, r.runKey(run.ID), recordFormat, run); err != nil || !run.State.Ended() {
 		return err
 	}
 	if run.State == runs.Succeeded && run.Trigger != runs.Definitions {
-		if err := putRecord(ctx, r.store, r.scheduleKey(), run.Started); err != nil {
+		if err := store.PutJSON(ctx, r.store, r.scheduleKey(), recordFormat, run.Started); err != nil {
 			return err
 		}
 	}
@@ -101,7 +71,7 @@ func (r records) load(ctx context.Context, id string) (runs.Run, error) {
 	if uuid.Validate(id) != nil {
 		return runs.Run{}, missing
 	}
-	run, err := getRecord[runs.Run](ctx, r.store, r.runKey(id))
+	run, err := store.GetJSON[runs.Run](ctx, r.store, r.runKey(id), recordFormat)
 	if errors.Is(err, store.ErrNotFound) {
 		return run, missing
 	}

@@ -45,8 +45,6 @@ func readBody(r *http.Request) (*bytes.Buffer, error) {
 		return nil, tooLarge()
 	case err != nil:
 		return nil, unreadable(err)
-	case bytes.HasPrefix(body.Bytes(), []byte("\x1f\x8b")), bytes.HasPrefix(body.Bytes(), []byte("\x28\xb5\x2f\xfd")):
-		return nil, problem.Invalid("the body is compressed: say so with the header Content-Encoding: gzip or zstd")
 	}
 	return body, nil
 }

@@ -3,6 +3,7 @@ package ingest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"sync"
@@ -66,7 +67,8 @@ func (s *Service) Routes(router gin.IRoutes) {
 			problem.Write(c.Writer, err)
 			return
 		}
-		c.JSON(http.StatusOK, receipt)
+		c.Header("Content-Type", "application/json")
+		_ = json.NewEncoder(c.Writer).Encode(receipt) // a failure means that the client has left
 	})
 }
 
@@ -113,7 +115,9 @@ func (in *inlet) append(ctx context.Context, body []byte, key string, skip bool)
 		return eventlog.Receipt{}, err
 	}
 	receipt, err := request.Commit(ctx)
-	switch {
+	switch _, refused := errors.AsType[*problem.Problem](err); {
+	case refused:
+		return receipt, err
 	case errors.Is(err, eventlog.ErrKeyReused):
 		return receipt, problem.New(http.StatusUnprocessableEntity,
 			"the Idempotency-Key %q came before with a different body, so nothing was stored: give each request a key of its own", key)

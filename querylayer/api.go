@@ -59,6 +59,7 @@ func (a *API) Routes(router gin.IRoutes) {
 	handle(http.MethodPost, "/v1/datasets/:name/runs", a.ofDataset(a.startRun))
 	handle(http.MethodGet, "/v1/datasets/:name/runs/:id", a.ofDataset(a.getRun))
 	handle(http.MethodDelete, "/v1/datasets/:name/runs/:id", a.ofDataset(a.cancelRun))
+	handle(http.MethodPost, "/v1/datasets/:name/accept-loss", a.ofDataset(a.acceptLoss))
 	handle(http.MethodGet, "/v1/datasets/:name/runs", a.ofDataset(a.listRuns))
 	handle(http.MethodGet, "/v1/datasets/:name/snapshots", a.ofDataset(a.listSnapshots))
 	handle(http.MethodGet, "/v1/datasets/:name/rejects", a.ofDataset(a.listRejects))

@@ -2,6 +2,7 @@ package querylayer
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -27,6 +28,9 @@ type DatasetInfo struct {
 	SpeedEvents     int64        `json:"speed_events"`
 	RejectedEvents  int64        `json:"rejected_events"`
 	DuplicateEvents int64        `json:"duplicate_events"`
+	Tombstones      int64        `json:"tombstones"`
+	LostOffsets     int64        `json:"lost_offsets"`
+	UnacceptedLoss  int64        `json:"unaccepted_lost_offsets"`
 	FirstEvent      *time.Time   `json:"first_event_at"`
 	LastEvent       *time.Time   `json:"last_event_at"`
 	Snapshot        int64        `json:"snapshot"`
@@ -61,6 +65,7 @@ func (a *API) describeDataset(ctx context.Context, d *view.Dataset) (DatasetInfo
 	info := DatasetInfo{
 		Name: d.Name, Schema: d.Schema, DedupeBy: d.DedupeBy, Views: []string{}, Schedule: d.Schedule.Text,
 		BatchEvents: status.Batch.Events, SpeedEvents: status.Total.Events - status.Batch.Events, RejectedEvents: status.Total.Rejected,
+		Tombstones: status.Total.Tombstones, LostOffsets: status.Total.Lost, UnacceptedLoss: status.Unaccepted,
 		Snapshot: status.Snapshot, Cut: status.Cut, Lag: status.Lag,
 	}
 	info.Fields = append([]schema.Field{}, info.Fields...)
@@ -69,6 +74,9 @@ func (a *API) describeDataset(ctx context.Context, d *view.Dataset) (DatasetInfo
 	}
 	for _, v := range d.Views {
 		info.Views = append(info.Views, v.Name)
+	}
+	if status.Unaccepted > 0 {
+		info.Missing = append(info.Missing, fmt.Sprintf("up to %d lost events, which fail queries until `millrace accept-loss %s`", status.Unaccepted, d.Name))
 	}
 	if info.Overview, err = a.Batch.Overview(ctx, d.Name); err != nil {
 		info.Missing = append(info.Missing, "last_run and next_run: "+err.Error())
@@ -84,6 +92,19 @@ func (a *API) getDataset(c *gin.Context, name string) error {
 	info, err := a.describeDataset(c.Request.Context(), d)
 	if err == nil {
 		c.JSON(http.StatusOK, info)
+	}
+	return err
+}
+
+// AcceptedLoss is the reply to an operator who accepts a loss.
+type AcceptedLoss struct {
+	Offsets int64 `json:"accepted_offsets"`
+}
+
+func (a *API) acceptLoss(c *gin.Context, name string) error {
+	offsets, err := a.Engine.Speed.AcceptLoss(c.Request.Context(), name)
+	if err == nil {
+		c.JSON(http.StatusOK, AcceptedLoss{Offsets: offsets})
 	}
 	return err
 }

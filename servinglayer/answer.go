@@ -48,7 +48,11 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents))
 		}
 	}
-	return q.Run(ctx, m.Number, append(scans, reads...))
+	result, err := q.Run(ctx, m.Number, append(scans, reads...))
+	if err == nil {
+		result.Lost, err = d.Unaccepted(ctx, m.Progress)
+	}
+	return result, err
 }
 
 func (l *Layer) readTask(d *dataset.Handle, key string, spans []calendar.Span) partial.Task {

@@ -51,13 +51,15 @@ func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Durat
 }
 
 func (l *lane) partial(ctx context.Context, q *partial.Query) (*partial.Result, error) {
-	end, err := l.Log.End(ctx)
-	if err != nil {
-		return nil, err
-	}
 	patience := l.options.MaxLag
-	if q.AllowStale {
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	end, endErr := l.Log.End(asking)
+	switch {
+	case q.AllowStale:
 		patience /= 10
+	case endErr != nil:
+		return nil, fmt.Errorf("cannot tell what is in the log: %w", endErr)
 	}
 	for {
 		g, err := l.lockAt(ctx, end, patience, q.AllowStale)
@@ -65,6 +67,9 @@ func (l *lane) partial(ctx context.Context, q *partial.Query) (*partial.Result, 
 			return nil, err
 		}
 		result, err := g.answer(ctx, q, end)
+		if err == nil && endErr != nil {
+			result.Missing = "any events that the speed layer has not indexed: " + endErr.Error()
+		}
 		if !errors.Is(err, errDamaged) {
 			return result, err
 		}
@@ -78,33 +83,49 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	defer g.users.Done()
 	reader := g.disk.reader()
 	defer reader.close()
-	tasks, err := g.plan(q, reader)
-	behind := g.state.Cut.Behind(end)
+	reached := g.state.Clone()
+	tasks, scanned, err := g.plan(q, reader)
 	g.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	result, err := q.Run(ctx, g.snapshot.Number, tasks)
-	if err == nil {
-		result.Behind = behind
+	if len(scanned) > 0 {
+		tasks = slices.Insert(tasks, 0, g.scanTask(q, scanned, reached))
 	}
+	result, err := q.Run(ctx, g.snapshot.Number, tasks)
+	if err != nil {
+		return nil, err
+	}
+	if behind := reached.Cut.Behind(end); behind > 0 {
+		result.Missing = fmt.Sprintf("up to %d of the newest events, which the speed layer has not indexed", behind)
+	}
+	result.Lost, err = g.lane.Unaccepted(ctx, reached)
 	return result, err
 }
 
-// plan returns tasks that see the generation as it is now. The caller holds mu.
-func (g *generation) plan(q *partial.Query, reader partReader) ([]partial.Task, error) {
+// scanTask reads the events that the generation had indexed on reaching a position.
+func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached eventlog.Progress) partial.Task {
+	return func(ctx context.Context, into *partial.Sink) error {
+		lost, err := g.lane.Replay(ctx, g.snapshot.Cut, reached.Cut, q.Selection(spans), func(events *column.Block) error {
+			return into.Events(events, spans)
+		})
+		if err == nil && lost > reached.Total().Lost-g.snapshot.Total().Lost {
+			return problem.Unavailable("cannot scan the recent events of %s, as some have left Kafka and are not archived: is the batch role running?", g.lane.Name)
+		}
+		return err
+	}
+}
+
+// plan returns tasks that read the view as it is now, and the spans that are left to scan. The caller holds mu.
+func (g *generation) plan(q *partial.Query, reader partReader) (tasks []partial.Task, scanned []calendar.Span, err error) {
 	ix := g.state.Views[q.ViewID]
 	if ix != nil && g.state.seal(ix) {
 		g.wake()
 	}
-	var (
-		tasks   []partial.Task
-		scanned []calendar.Span
-	)
 	for _, day := range slices.Sorted(maps.Keys(g.state.Days)) {
 		fromView, fromEvents, err := q.Split(day, g.state.Days[day], ix != nil && !ix.Failed[day])
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if scanned = append(scanned, fromEvents...); len(fromView) == 0 {
 			continue
@@ -119,45 +140,5 @@ func (g *generation) plan(q *partial.Query, reader partReader) ([]partial.Task, 
 			})
 		}
 	}
-	if len(scanned) == 0 {
-		return tasks, nil
-	}
-	reached := g.state.Cut.Max(nil)
-	scan := func(ctx context.Context, into *partial.Sink) error {
-		return g.lane.Replay(ctx, g.snapshot.Cut, reached, q.Selection(scanned), func(events *column.Block) error {
-			return into.Events(events, scanned)
-		})
-	}
-	return append([]partial.Task{scan}, tasks...), nil
-}
-
-func (l *lane) status(ctx context.Context, fresh bool) (partial.Status, error) {
-	end, err := l.Log.End(ctx)
-	if err != nil {
-		return partial.Status{}, err
-	}
-	var patience time.Duration
-	if fresh {
-		patience = l.options.MaxLag
-	}
-	g, err := l.lockAt(ctx, end, patience, true)
-	if err != nil {
-		return partial.Status{}, err
-	}
-	defer g.users.Done()
-	s := partial.Status{
-		Snapshot: g.snapshot.Number, Cut: g.snapshot.Cut.Max(nil), Batch: g.snapshot.Total(),
-		Total: g.state.Total(), Lag: g.state.Cut.Behind(end),
-	}
-	for _, extent := range g.state.Days {
-		s.Extent = s.Extent.Hull(extent)
-	}
-	g.mu.Unlock()
-	for _, day := range g.snapshot.Days {
-		s.Extent = s.Extent.Hull(day.Extent)
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s.Generations = len(l.alive)
-	return s, nil
+	return tasks, scanned, nil
 }

@@ -127,7 +127,7 @@ func (g *generation) follow(ctx context.Context) error {
 				return failed
 			})
 			if failed != nil || errors.Is(err, eventlog.ErrTrimmed) {
-				return nil
+				return nil //nolint:nilerr // reading again would mend neither
 			}
 			g.lane.report(err)
 			return err

@@ -3,6 +3,7 @@ package speedlayer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/snapshot"
+	"github.com/millrace/millrace/shared/store"
 )
 
 // lane runs the generations of one dataset, and the handoffs between them.
@@ -163,6 +165,12 @@ func (l *lane) hold() *generation {
 }
 
 func (l *lane) awaitHandoff(ctx context.Context, snapshot int64) error {
+	if latest, _ := l.Snapshots.Latest(); latest.Number < snapshot {
+		// Another process published it, and there is no need to wait for the next look.
+		if _, err := l.Snapshots.Get(ctx, snapshot); errors.Is(err, store.ErrNotFound) {
+			return fmt.Errorf("the speed layer finds no snapshot %d in its store: do all roles use the same one?", snapshot)
+		}
+	}
 	for {
 		changed := l.changed.Next()
 		l.mu.Lock()

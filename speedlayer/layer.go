@@ -77,7 +77,21 @@ func (l *Layer) Status(ctx context.Context, name string, fresh bool) (partial.St
 	if err != nil {
 		return partial.Status{}, err
 	}
-	return lane.status(ctx, fresh)
+	status, _, err := lane.status(ctx, fresh)
+	return status, err
+}
+
+// AcceptLoss lets queries go on without the offsets now known to be lost, and returns how many were new.
+func (l *Layer) AcceptLoss(ctx context.Context, name string) (int64, error) {
+	lane, err := l.lane(name)
+	if err != nil {
+		return 0, err
+	}
+	_, reached, err := lane.status(ctx, true)
+	if err != nil {
+		return 0, err
+	}
+	return lane.AcceptLoss(ctx, reached)
 }
 
 // AwaitHandoff returns once queries use this snapshot or a later one, and the generations before it are deleted.

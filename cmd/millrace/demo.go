@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -12,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/cmd/millrace/demo"
+	"github.com/millrace/millrace/cmd/millrace/node"
 )
 
 func demoCommand() *cobra.Command {
@@ -25,9 +24,9 @@ The demo needs no files. It works in a temporary folder, which it removes when C
 		Example: "  millrace demo\n  millrace demo --listen 127.0.0.1:9090",
 		Args:    names(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			listener, err := net.Listen("tcp", listen)
+			listener, err := node.Listen(listen, os.Getenv(tokenVariable))
 			if err != nil {
-				return fmt.Errorf("%w: choose another address with --listen", err)
+				return err
 			}
 			ctx := command.Context()
 			if !signal.Ignored(syscall.SIGHUP) { // closing the terminal removes the folder too, but nohup is obeyed
@@ -39,6 +38,7 @@ The demo needs no files. It works in a temporary folder, which it removes when C
 				Out:           command.OutOrStdout(),
 				Logger:        slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 				DefaultServer: cmp.Or(os.Getenv(serverVariable), defaultServer),
+				Token:         os.Getenv(tokenVariable),
 			})
 		},
 	}

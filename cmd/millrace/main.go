@@ -49,6 +49,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(serveCommand(), queryCommand(), statusCommand(), recomputeCommand(), demoCommand(), trafficCommand())
+	root.AddCommand(healthCommand(), tokenCommand(), acceptLossCommand())
 	return root
 }
 

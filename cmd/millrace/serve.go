@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 
 	"github.com/spf13/cobra"
 
@@ -17,10 +16,11 @@ const defaultListen = "127.0.0.1:8080"
 
 func serveCommand() *cobra.Command {
 	var configFile, dataDir, listen, logLevel, logFormat string
+	var roles []string
 	command := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the service",
-		Example: "  millrace serve --config millrace.yaml --data-dir ./data --listen 127.0.0.1:8080",
+		Example: "  millrace serve --config millrace.yaml --data-dir ./data --listen 127.0.0.1:8080\n  millrace serve --role speed --data-dir ./speed-data --listen 127.0.0.1:8083",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			logger, err := newLogger(command.ErrOrStderr(), logLevel, logFormat)
@@ -31,13 +31,13 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			n, err := node.Start(command.Context(), node.Options{Config: cfg, DataDir: dataDir, Logger: logger})
+			listener, err := node.Listen(listen, cfg.Token)
 			if err != nil {
 				return err
 			}
-			listener, err := net.Listen("tcp", listen)
+			n, err := node.Start(command.Context(), node.Options{Config: cfg, DataDir: dataDir, Roles: roles, Logger: logger})
 			if err != nil {
-				return errors.Join(fmt.Errorf("%w: choose another address with --listen", err), n.Close())
+				return errors.Join(err, listener.Close())
 			}
 			return n.Serve(command.Context(), listener)
 		},
@@ -46,6 +46,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&configFile, "config", "millrace.yaml", "the configuration file")
 	flags.StringVar(&dataDir, "data-dir", "./data", "the folder for the log, the speed layer, caches and, by default, the store")
 	flags.StringVar(&listen, "listen", defaultListen, "the address to serve HTTP on")
+	flags.StringSliceVar(&roles, "role", nil, "run only these of ingest, batch, speed, serving and query (default all)")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	return command

@@ -28,14 +28,10 @@ func results(table *rollup.Table, measures *view.Measures) (*column.Block, error
 	return b, nil
 }
 
-func compileOver(b *column.Block, e sql.Expr, scope expr.Scope) (*expr.Program, error) {
-	scope.Columns = b.Fields()
-	return expr.Compile(e, scope)
-}
-
 // evaluate returns e for each row of b.
 func evaluate(b *column.Block, e sql.Expr, scope expr.Scope) (*column.Vector, error) {
-	p, err := compileOver(b, e, scope)
+	scope.Columns = b.Fields()
+	p, err := expr.Compile(e, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +43,8 @@ func keepWhere(b *column.Block, condition sql.Expr, scope expr.Scope) (*column.B
 	if condition == nil {
 		return b, nil
 	}
-	p, err := compileOver(b, &sql.Cast{At: condition.Pos(), Operand: condition, Type: "boolean"}, scope)
+	scope.Columns = b.Fields()
+	p, err := expr.CompileCondition(condition, scope)
 	if err != nil {
 		return nil, err
 	}

@@ -25,36 +25,47 @@ const (
 // The serving layer can answer for any snapshot, so the two always meet
 // exactly, with no pin to hold and no race with a handoff.
 func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, meta *Meta) ([]*column.Block, error) {
-	var blocks []*column.Block
-	snapshot := int64(partial.Newest)
+	var all partial.Result
+	all.Snapshot = partial.Newest
 	take := func(r *partial.Result, share *ViewShare) {
-		blocks, snapshot, meta.Snapshot = append(blocks, r.Blocks...), r.Snapshot, r.Snapshot
-		share.Rows, meta.Scan.Events = share.Rows+r.Rows, meta.Scan.Events+r.Scanned
+		all.Blocks, all.Snapshot, all.Lost = append(all.Blocks, r.Blocks...), r.Snapshot, max(all.Lost, r.Lost)
+		share.Rows, meta.Scan.Events, meta.Snapshot = share.Rows+r.Rows, meta.Scan.Events+r.Scanned, r.Snapshot
+		meta.miss(r.Missing)
 	}
 	if layer != batchLayer {
 		switch recent, err := e.Speed.Partial(ctx, q); {
 		case err == nil:
-			if take(recent, &meta.Speed); recent.Behind > 0 {
-				meta.Missing = append(meta.Missing, fmt.Sprintf("up to %d of the newest events, which the speed layer has not indexed", recent.Behind))
-			}
+			take(recent, &meta.Speed)
 		case q.AllowStale && layer == bothLayers && ctx.Err() == nil && problem.From(err).Status == http.StatusServiceUnavailable:
-			meta.Missing = append(meta.Missing, "all events past the snapshot: "+err.Error())
+			meta.miss("all events past the snapshot: " + err.Error())
 		default:
 			return nil, err
 		}
 	}
-	if layer == speedLayer {
-		return blocks, nil
+	if layer != speedLayer {
+		older, err := e.Serving.Partial(ctx, q, all.Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		if all.Snapshot != partial.Newest && older.Snapshot != all.Snapshot {
+			return nil, fmt.Errorf("the serving layer answered from snapshot %d, and the speed layer past snapshot %d", older.Snapshot, all.Snapshot)
+		}
+		take(older, &meta.Batch)
 	}
-	older, err := e.Serving.Partial(ctx, q, snapshot)
-	if err != nil {
-		return nil, err
+	if all.Lost > 0 {
+		loss := fmt.Sprintf("up to %d events that were lost, as they left Kafka before they were archived", all.Lost)
+		if !q.AllowStale {
+			return nil, problem.Unavailable("the dataset %s lacks %s: run `millrace accept-loss %[1]s` to go on without them, or set allow_stale", q.DatasetName, loss)
+		}
+		meta.miss(loss)
 	}
-	if snapshot != partial.Newest && older.Snapshot != snapshot {
-		return nil, fmt.Errorf("the serving layer answered from snapshot %d, and the speed layer past snapshot %d", older.Snapshot, snapshot)
+	return all.Blocks, nil
+}
+
+func (m *Meta) miss(what string) {
+	if what != "" && !slices.Contains(m.Missing, what) {
+		m.Missing = append(m.Missing, what)
 	}
-	take(older, &meta.Batch)
-	return slices.DeleteFunc(blocks, func(b *column.Block) bool { return b.Rows == 0 }), nil
 }
 
 // mergeInto adds partial results to a table, within the query's memory.

@@ -148,19 +148,12 @@ func (e *Engine) fill(table *rollup.Table, w window) error {
 	return nil
 }
 
-func appendRowKey(key []byte, columns []*column.Vector, row int) []byte {
-	for _, v := range columns {
-		key = column.AppendKey(key, v, row)
-	}
-	return key
-}
-
 // distinctRows returns the first row with each combination of values.
 func distinctRows(columns []*column.Vector, rows int) (firsts []uint32) {
 	seen := column.NewInterner(column.Bytes())
 	var key []byte
 	for row := range rows {
-		if key = appendRowKey(key[:0], columns, row); int(seen.Bytes(key)) == len(firsts) {
+		if key = column.AppendRowKey(key[:0], columns, row); int(seen.Bytes(key)) == len(firsts) {
 			firsts = append(firsts, uint32(row))
 		}
 	}

@@ -32,7 +32,7 @@ func (e *Engine) keepLeaders(p *plan, parts periods) (periods, error) {
 	top := page(rows, thenBy(order, keyNames...), 0, *p.Top).Only(keyNames)
 	leaders := map[string]bool{}
 	for row := range top.Rows {
-		leaders[string(appendRowKey(nil, top.Columns, row))] = true
+		leaders[string(column.AppendRowKey(nil, top.Columns, row))] = true
 	}
 	for _, blocks := range [][]*column.Block{parts.current, parts.previous} {
 		for i, b := range blocks {
@@ -42,7 +42,7 @@ func (e *Engine) keepLeaders(p *plan, parts periods) (periods, error) {
 			)
 			keys := b.Only(keyNames).Columns
 			for row := range b.Rows {
-				if key = appendRowKey(key[:0], keys, row); leaders[string(key)] {
+				if key = column.AppendRowKey(key[:0], keys, row); leaders[string(key)] {
 					kept = append(kept, uint32(row))
 				}
 			}

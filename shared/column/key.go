@@ -64,3 +64,11 @@ func (v *Vector) readKey(r *reader) {
 		v.EndRow()
 	}
 }
+
+// AppendRowKey appends the keys of one row of several columns.
+func AppendRowKey(dst []byte, columns []*Vector, row int) []byte {
+	for _, v := range columns {
+		dst = AppendKey(dst, v, row)
+	}
+	return dst
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -24,6 +25,8 @@ type Handle struct {
 	Rejects   *master.Table
 	Snapshots *snapshot.History
 	Log       eventlog.Log // set by the caller, for the roles that need one
+
+	accepted atomic.Value // the losses last known to be accepted
 }
 
 // Open registers a dataset's schema in the store, and finds its newest snapshot.
@@ -42,31 +45,41 @@ func Open(ctx context.Context, s store.Store, d *view.Dataset) (*Handle, error) 
 	}, nil
 }
 
+// Archive returns how far master data reaches now.
+func (h *Handle) Archive(ctx context.Context) (eventlog.Archive, error) {
+	latest, err := h.Master.Latest(ctx)
+	if err != nil {
+		return eventlog.Archive{}, err
+	}
+	return latest.Archive(), nil
+}
+
 // Replay passes each event between two cuts to each, once and in today's
-// schema, wherever it is by now: in the log or in master data.
-func (h *Handle) Replay(ctx context.Context, from, to eventlog.Cut, want eventlog.Selection, each func(*column.Block) error) error {
+// schema, wherever it is by now: in the log or in master data. It returns how
+// many offsets of the log it found expired.
+func (h *Handle) Replay(ctx context.Context, from, to eventlog.Cut, want eventlog.Selection, each func(*column.Block) error) (lost int64, err error) {
 	position := from.Max(nil)
 	for trimmed := false; !position.Covers(to); trimmed = true {
 		archived, err := h.Master.Latest(ctx)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		if trimmed && position.Covers(archived.Cut) {
-			return ErrGap
+			return 0, ErrGap
 		}
 		if err := h.Master.ReadBetween(ctx, archived, position, to, want, each); err != nil {
-			return err
+			return 0, err
 		}
 		position = position.Max(archived.Cut)
 		err = h.Log.Read(ctx, position.Max(nil), to, want, func(b *eventlog.Batch) error {
-			position[b.Stream] = b.Next
+			position[b.Stream], lost = b.Next, lost+b.Counts.Lost
 			return h.Deliver(b, want.Columns, each)
 		})
 		if !errors.Is(err, eventlog.ErrTrimmed) {
-			return err
+			return lost, err
 		}
 	}
-	return nil
+	return lost, nil
 }
 
 // ErrGap means that events are neither in the log nor in master data.

@@ -34,8 +34,17 @@ type Log interface {
 	// a stream. If to is nil it follows the log until ctx ends. It stops with
 	// each's error, or with ErrTrimmed.
 	Read(ctx context.Context, from, to Cut, want Selection, each func(*Batch) error) error
-	// Archived tells the log that master data holds everything before cut.
-	Archived(ctx context.Context, cut Cut) error
+	// Prepare is called, after reading from base to reached, before that is
+	// committed to master data. It returns the note that the commit must record.
+	Prepare(ctx context.Context, base Archive, reached Cut) (note int64, err error)
+	// Archived tells the log how far master data reaches.
+	Archived(ctx context.Context, a Archive) error
+}
+
+// Archive is how far master data reaches.
+type Archive struct {
+	Cut  Cut
+	Note int64 // names what the log's readers need in order to start at the cut; 0 for nothing
 }
 
 // Request collects the events of one request. It keeps none of its arguments.

@@ -61,6 +61,13 @@ func (t *Table) At(ctx context.Context, number int64) (*Version, error) {
 
 const txnPrefix = "millrace/v1/"
 
+const noteTxn = txnPrefix + "note"
+
+// Archive returns how far the version reaches, as the log needs to know.
+func (v *Version) Archive() eventlog.Archive {
+	return eventlog.Archive{Cut: v.Cut, Note: v.Txns[noteTxn]}
+}
+
 // counters returns a stream's counts by the names that their txn actions end with.
 func counters(c *eventlog.Counts) map[string]*int64 {
 	return map[string]*int64{"events": &c.Events, "rejected": &c.Rejected, "tombstones": &c.Tombstones, "lost": &c.Lost}
@@ -90,8 +97,11 @@ func (t *Table) version(state *delta.State, err error) (*Version, error) {
 }
 
 // txns returns the actions that take the table from base to reached.
-func txns(base *Version, reached eventlog.Progress) map[string]int64 {
+func txns(base *Version, reached eventlog.Progress, note int64) map[string]int64 {
 	actions := map[string]int64{}
+	if note != base.Txns[noteTxn] {
+		actions[noteTxn] = note
+	}
 	for stream, next := range reached.Cut {
 		if next <= base.Cut[stream] {
 			continue

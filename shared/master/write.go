@@ -27,9 +27,9 @@ const (
 	fromTag, toTag = "millrace.from", "millrace.to"
 )
 
-// Append commits, on top of base, the blocks that take the table to reached.
+// Append commits, on top of base, the blocks that take the table to reached, and the log's note.
 // It returns delta.ErrConflict if base is no longer the newest version.
-func (t *Table) Append(ctx context.Context, base *Version, blocks []*column.Block, reached eventlog.Progress) (*Version, error) {
+func (t *Table) Append(ctx context.Context, base *Version, blocks []*column.Block, reached eventlog.Progress, note int64) (*Version, error) {
 	byDay := map[int64][]*column.Block{}
 	for _, b := range blocks {
 		b, err := t.Conform(b, nil)
@@ -56,7 +56,7 @@ func (t *Table) Append(ctx context.Context, base *Version, blocks []*column.Bloc
 	if err := writers.Wait(); err != nil {
 		return nil, t.abandon(ctx, files, err)
 	}
-	state, err := t.log.Commit(ctx, base.State, delta.Change{Fields: t.fieldsAfter(base), Add: files, Txns: txns(base, reached)})
+	state, err := t.log.Commit(ctx, base.State, delta.Change{Fields: t.fieldsAfter(base), Add: files, Txns: txns(base, reached, note)})
 	if errors.Is(err, delta.ErrConflict) {
 		return nil, t.abandon(ctx, files, err)
 	}

@@ -24,7 +24,8 @@ type Result struct {
 	Blocks   []*column.Block `json:"-"`       // partial results of the query's rollup
 	Rows     int64           `json:"rows"`    // view rows that met the query's conditions
 	Scanned  int64           `json:"scanned"` // raw events that did
-	Behind   int64           `json:"behind"`  // log offsets left out, with AllowStale
+	Lost     int64           `json:"lost"`    // offsets that expired unarchived, which no operator has accepted
+	Missing  string          `json:"missing"` // what AllowStale left out
 }
 
 // Task is a piece of a layer's work, such as one file.

@@ -13,5 +13,6 @@ type Status struct {
 	Total       eventlog.Counts `json:"total"`
 	Extent      calendar.Span   `json:"extent"`      // holds every event's time; empty if there is none
 	Lag         int64           `json:"lag"`         // log offsets that the speed layer had yet to index
+	Unaccepted  int64           `json:"unaccepted"`  // of Total.Lost
 	Generations int             `json:"generations"` // more than one during a handoff
 }

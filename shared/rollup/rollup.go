@@ -112,11 +112,11 @@ func compileCondition(text string, scope expr.Scope) (*expr.Program, error) {
 	if text == "" {
 		return nil, nil
 	}
-	p, err := compile(text, scope)
-	if err == nil && p.Type() != column.Bool() {
-		return compile(fmt.Sprintf("cast((%s) as boolean)", text), scope)
+	e, err := sql.ParseExpr(text)
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	return expr.CompileCondition(e, scope)
 }
 
 func appendColumns(names []string, programs ...*expr.Program) []string {

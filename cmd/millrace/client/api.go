@@ -67,6 +67,17 @@ func (c *Client) AwaitRun(ctx context.Context, dataset, id string) (Reply[runs.R
 	return call[runs.Run](ctx, c, http.MethodGet, runPath(dataset, id)+"?wait=true", nil)
 }
 
+// AcceptLoss lets a dataset's queries go on without the records known to be lost.
+func (c *Client) AcceptLoss(ctx context.Context, dataset string) (Reply[querylayer.AcceptedLoss], error) {
+	return call[querylayer.AcceptedLoss](ctx, c, http.MethodPost, datasetPath(dataset)+"/accept-loss", nil)
+}
+
+// Ready returns nil if the server can do its work, and otherwise the cause.
+func (c *Client) Ready(ctx context.Context) error {
+	_, err := call[struct{}](ctx, c, http.MethodGet, "/readyz", nil)
+	return err
+}
+
 // Send stores events. However often they are sent with one key, they count once.
 func (c *Client) Send(ctx context.Context, dataset, key string, ndjson []byte) error {
 	header := http.Header{"Content-Type": {"application/x-ndjson"}, "Idempotency-Key": {key}}

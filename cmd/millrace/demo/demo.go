@@ -35,6 +35,7 @@ type Options struct {
 	Out           io.Writer
 	Logger        *slog.Logger
 	DefaultServer string // the URL that commands call without --server
+	Token         string // that the server asks for, or empty
 }
 
 // Run serves the demo on listener, which it closes, from a temporary folder until ctx ends.
@@ -45,7 +46,7 @@ func Run(ctx context.Context, listener net.Listener, o Options) (err error) {
 		return fmt.Errorf("cannot create the demo's folder: %w", err)
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
-	n, err := startNode(context.WithoutCancel(ctx), folder, o.Logger)
+	n, err := startNode(context.WithoutCancel(ctx), folder, o)
 	if err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func Run(ctx context.Context, listener net.Listener, o Options) (err error) {
 
 func configFile(folder string) string { return filepath.Join(folder, "millrace.yaml") }
 
-func startNode(ctx context.Context, folder string, logger *slog.Logger) (*node.Node, error) {
+func startNode(ctx context.Context, folder string, o Options) (*node.Node, error) {
 	if err := os.WriteFile(configFile(folder), []byte(Config), 0o600); err != nil {
 		return nil, fmt.Errorf("cannot write the demo's configuration: %w", err)
 	}
@@ -74,7 +75,8 @@ func startNode(ctx context.Context, folder string, logger *slog.Logger) (*node.N
 	if err != nil {
 		return nil, err
 	}
-	return node.Start(ctx, node.Options{Config: cfg, DataDir: filepath.Join(folder, "data"), Logger: logger})
+	cfg.Token = o.Token
+	return node.Start(ctx, node.Options{Config: cfg, DataDir: filepath.Join(folder, "data"), Logger: o.Logger})
 }
 
 func urlOf(listener net.Listener) string {
@@ -87,7 +89,7 @@ func urlOf(listener net.Listener) string {
 
 // play sends the history, says what to try, starts the first run, and keeps the traffic coming.
 func play(ctx context.Context, server, folder string, o Options) error {
-	c, err := client.New(server, "")
+	c, err := client.New(server, o.Token)
 	if err != nil {
 		return err
 	}
@@ -98,7 +100,7 @@ func play(ctx context.Context, server, folder string, o Options) error {
 	}
 	fmt.Fprintf(o.Out, "A web shop: %s events from the last %d days, and now a flash sale of %d a second.\n\nTry, in another terminal:\n\n",
 		humanize.Comma(traffic.Sent()), historyDays, LiveRate)
-	for _, command := range suggestions(program(folder), server, o.DefaultServer) {
+	for _, command := range suggestions(program(folder), server, o) {
 		fmt.Fprintln(o.Out, " ", command)
 	}
 	fmt.Fprint(o.Out, "\nEvery minute a batch run takes over what the speed layer holds:\n\n")

@@ -11,9 +11,13 @@ import (
 )
 
 // suggestions returns shell commands that show what the demo's server can do.
-func suggestions(program, server, defaultServer string) []string {
+func suggestions(program, server string, o Options) []string {
+	curl := "curl "
+	if o.Token != "" {
+		curl += `-H "Authorization: Bearer $MILLRACE_TOKEN" `
+	}
 	millrace := func(args string) string {
-		if server != defaultServer {
+		if server != o.DefaultServer {
 			args += " --server " + shellWord(server)
 		}
 		return shellWord(program) + " " + args
@@ -24,8 +28,8 @@ func suggestions(program, server, defaultServer string) []string {
 		millrace("query sales --group-by country --order-by -revenue --limit 5"),
 		millrace("query sales --from now-7d/d --granularity 1d"),
 		millrace("query pages --from now-1h/h --group-by page"),
-		"curl " + shellWord(server+"/v1/datasets/"+Dataset+"/events") + " -d " + shellWord(lateOrder),
-		"curl " + shellWord(server+"/v1/query?view=sales&metrics=orders,revenue&filter.country=IS"),
+		curl + shellWord(server+"/v1/datasets/"+Dataset+"/events") + " -d " + shellWord(lateOrder),
+		curl + shellWord(server+"/v1/query?view=sales&metrics=orders,revenue&filter.country=IS"),
 		millrace("recompute " + Dataset),
 		millrace("status"),
 	}

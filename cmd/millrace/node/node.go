@@ -1,4 +1,4 @@
-// Package node wires the layers of one process together, behind one HTTP handler.
+// Package node wires the roles of one process together, behind one HTTP handler.
 package node
 
 import (
@@ -11,73 +11,106 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/gin-gonic/gin"
 	"github.com/gofrs/flock"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"github.com/millrace/millrace/batchlayer"
-	"github.com/millrace/millrace/ingest"
-	"github.com/millrace/millrace/querylayer"
-	"github.com/millrace/millrace/querylayer/engine"
-	"github.com/millrace/millrace/servinglayer"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
-	"github.com/millrace/millrace/shared/eventlog"
-	"github.com/millrace/millrace/shared/eventlog/embedded"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/store"
 	"github.com/millrace/millrace/shared/view"
-	"github.com/millrace/millrace/speedlayer"
 )
-
-// snapshotPoll is how often a process looks for snapshots that another one published.
-const snapshotPoll = 500 * time.Millisecond
 
 // Options configures a Node.
 type Options struct {
 	Config  *config.Config
 	DataDir string
+	Roles   []Role      // none for all
 	Store   store.Store // nil for the one that Config names
 	Logger  *slog.Logger
 }
 
 // Node is a running Millrace process, less its listener.
 type Node struct {
-	http.Handler
 	options  Options
 	catalog  *view.Catalog
 	metrics  *prometheus.Registry
-	datasets []*dataset.Handle
-	checks   []func(context.Context) error // all pass when the node is ready
+	observer gin.HandlerFunc
+	router   atomic.Pointer[gin.Engine]
+	failed   chan error // a start that had to wait for the store has failed for good
 
-	stop    context.CancelFunc
-	loops   sync.WaitGroup
-	closers []func() error
+	datasets []*dataset.Handle
+	stop     context.CancelFunc
+	loops    sync.WaitGroup
+	closers  []func() error
 }
 
-// Start locks the data folder, opens the store and the logs, and starts the layers.
+// Start locks the data folder, opens the store and the logs, and starts the
+// roles. While the store is unavailable it goes on trying in the background,
+// and requests get a 503 that says why.
 func Start(ctx context.Context, o Options) (*Node, error) {
 	catalog, err := view.Compile(o.Config)
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{options: o, catalog: catalog, metrics: prometheus.NewRegistry()}
+	n := &Node{options: o, catalog: catalog, metrics: prometheus.NewRegistry(), failed: make(chan error, 1)}
+	if err := n.checkRoles(); err != nil {
+		return nil, err
+	}
 	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	n.observer = n.observe()
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	n.stop = stop
-	if err := n.open(ctx); err != nil {
+	if err = n.lock(); err == nil {
+		err = n.open(ctx)
+	}
+	switch {
+	case err == nil:
+		n.startRoles(running)
+	case errors.Is(err, store.ErrUnavailable):
+		n.waitFor(err)
+		n.loops.Go(func() { n.startLater(running) })
+	default:
 		return nil, errors.Join(err, n.Close())
 	}
-	router := n.newRouter()
-	n.startLayers(running, router)
-	n.Handler = router
 	return n, nil
 }
 
-// Close stops the layers and frees the data folder. Requests should have ended.
+func (n *Node) startLater(ctx context.Context) {
+	var err error
+	if retry.Until(ctx, n.options.Logger, "start", func() error {
+		if err = n.open(ctx); !errors.Is(err, store.ErrUnavailable) {
+			return nil
+		}
+		n.waitFor(err)
+		return err
+	}) != nil || ctx.Err() != nil {
+		return
+	}
+	if err != nil {
+		n.waitFor(err)
+		n.failed <- err
+		return
+	}
+	n.startRoles(ctx)
+}
+
+// waitFor answers every request but the probe of life and the metrics with the cause of the wait.
+func (n *Node) waitFor(cause error) {
+	waiting := problem.Unavailable("this process has not started: %v", cause)
+	router := n.newRouter(func(context.Context) error { return waiting })
+	router.NoRoute(func(c *gin.Context) { problem.Write(c.Writer, waiting) })
+	n.router.Store(router)
+}
+
+func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { n.router.Load().ServeHTTP(w, r) }
+
+// Close stops the roles and frees the data folder. Requests should have ended.
 func (n *Node) Close() (err error) {
 	n.stop()
 	n.loops.Wait()
@@ -106,68 +139,4 @@ func (n *Node) lock() error {
 	}
 	n.closers = append(n.closers, lock.Unlock)
 	return nil
-}
-
-func (n *Node) open(ctx context.Context) (err error) {
-	if err := n.lock(); err != nil {
-		return err
-	}
-	s := n.options.Store
-	if s == nil {
-		if s, err = store.NewFolder(n.folder("store")); err != nil {
-			return err
-		}
-	}
-	for _, d := range n.catalog.Datasets {
-		h, err := dataset.Open(ctx, s, d)
-		if err != nil {
-			return err
-		}
-		archived, err := h.Master.Latest(ctx)
-		if err != nil {
-			return err
-		}
-		log, err := embedded.Open(ctx, n.folder("log", d.Name), eventlog.Epochs{Store: s, Dataset: d.Name}, archived.Cut)
-		if err != nil {
-			return err
-		}
-		h.Log, n.closers, n.datasets = log, append(n.closers, log.Close), append(n.datasets, h)
-	}
-	return nil
-}
-
-func (n *Node) startLayers(ctx context.Context, router gin.IRoutes) {
-	cfg, logger := n.options.Config, n.options.Logger
-	logs := map[string]eventlog.Log{}
-	serving := servinglayer.New(servinglayer.Options{Datasets: n.datasets, Memory: cfg.Memory.Serving, Logger: logger, Metrics: n.metrics})
-	speed := speedlayer.New(speedlayer.Options{
-		Dir: n.folder("speed"), Datasets: n.datasets, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: logger,
-	})
-	batch := batchlayer.New(batchlayer.Options{Datasets: n.datasets, Archive: cfg.Archive, Memory: cfg.Memory.Recompute, Logger: logger, Metrics: n.metrics})
-	n.metrics.MustRegister(speed)
-	for _, run := range []func(context.Context){serving.Run, speed.Run, batch.Run} {
-		n.loops.Go(func() { run(ctx) })
-	}
-	for _, d := range n.datasets {
-		logs[d.Name] = d.Log
-		n.loops.Go(func() { n.watchSnapshots(ctx, d) })
-		n.checks = append(n.checks, func(ctx context.Context) error {
-			_, err := speed.Status(ctx, d.Name, false)
-			return err
-		})
-	}
-	ingest.New(n.catalog, logs, n.metrics).Routes(router)
-	api := querylayer.API{Batch: batch, Engine: &engine.Engine{
-		Catalog: n.catalog, Speed: speed, Serving: serving, Limits: cfg.Query, Memory: cfg.Memory.Query,
-	}}
-	api.Routes(router)
-}
-
-func (n *Node) watchSnapshots(ctx context.Context, d *dataset.Handle) {
-	for retry.Sleep(ctx, snapshotPoll) {
-		_ = retry.Until(ctx, n.options.Logger.With("dataset", d.Name), "look for a new snapshot", func() error { // it fails only when ctx ends
-			_, err := d.Snapshots.Refresh(ctx)
-			return err
-		})
-	}
 }

@@ -1,11 +1,13 @@
 package node
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,36 +23,39 @@ import (
 var releaseMode = sync.OnceFunc(func() { gin.SetMode(gin.ReleaseMode) })
 
 // newRouter returns a router with what every role serves: probes, metrics and errors.
-func (n *Node) newRouter() *gin.Engine {
+func (n *Node) newRouter(ready func(context.Context) error) *gin.Engine {
 	releaseMode()
 	router := gin.New()
 	router.HandleMethodNotAllowed, router.ForwardedByClientIP = true, false
-	router.Use(n.observe(), gin.CustomRecoveryWithWriter(io.Discard, func(c *gin.Context, cause any) {
+	router.Use(n.observer, n.authorize, gin.CustomRecoveryWithWriter(io.Discard, func(c *gin.Context, cause any) {
 		n.options.Logger.Error("a request panicked", "route", c.FullPath(), "cause", cause, "stack", string(debug.Stack()))
 		problem.Write(c.Writer, problem.New(http.StatusInternalServerError, "the server met a fault of its own: its log has the details"))
 		c.Abort()
 	}))
 	router.NoRoute(func(c *gin.Context) {
-		problem.Write(c.Writer, problem.NotFound("there is nothing at %s: try /v1/datasets, /v1/views or /v1/query", c.Request.URL.Path))
+		hint := "try /v1/datasets, /v1/views or /v1/query"
+		if !n.runsAll(Ingest, Batch, Speed, Serving, Query) {
+			hint = "this process runs only " + strings.Join(n.options.Roles, ", ") + "; events go to the ingest role, and all else to the query role"
+		}
+		problem.Write(c.Writer, problem.NotFound("there is nothing at %s: %s", c.Request.URL.Path, hint))
 	})
 	router.NoMethod(func(c *gin.Context) {
 		problem.Write(c.Writer, problem.New(http.StatusMethodNotAllowed, "%s does not take %s: use %s",
 			c.Request.URL.Path, c.Request.Method, c.Writer.Header().Get("Allow")))
 	})
 	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"status": "ok"}) })
-	router.GET("/readyz", n.ready)
+	router.GET("/readyz", func(c *gin.Context) {
+		switch err := ready(c.Request.Context()); {
+		case err == nil:
+			c.JSON(http.StatusOK, gin.H{"status": "ready"})
+		case n.authorized(c.Request):
+			problem.Write(c.Writer, err)
+		default: // the cause may name brokers and buckets
+			problem.Write(c.Writer, problem.Unavailable("this process is not ready: send the token to learn why"))
+		}
+	})
 	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(n.metrics, promhttp.HandlerOpts{})))
 	return router
-}
-
-func (n *Node) ready(c *gin.Context) {
-	for _, check := range n.checks {
-		if err := check(c.Request.Context()); err != nil {
-			problem.Write(c.Writer, err)
-			return
-		}
-	}
-	c.JSON(http.StatusOK, gin.H{"status": "ready"})
 }
 
 // observe times and logs each request by its route. A URL may hold users' data, so it is not logged.

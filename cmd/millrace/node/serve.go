@@ -24,6 +24,8 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	var err error
 	select {
 	case err = <-failed:
+	case err = <-n.failed:
+		err = errors.Join(err, server.Close())
 	case <-ctx.Done():
 		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainPatience)
 		defer cancel()

@@ -128,7 +128,7 @@ func (l *Log) undoFrame() error {
 func (l *Log) sealActive() error {
 	s := l.active
 	if s == nil || l.broken != nil {
-		return nil
+		return l.broken
 	}
 	if err := s.writeFrame(nil); err != nil {
 		return errors.Join(err, l.undoFrame())

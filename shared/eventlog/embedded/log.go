@@ -36,10 +36,9 @@ type Log struct {
 	keys    *keys
 	broken  error
 
-	mu       sync.Mutex // guards the three below, and each segment's entries
-	segments []*segment // in order of position
-	end      eventlog.Cut
-	archived eventlog.Cut
+	mu       sync.Mutex   // guards the two below, and each segment's entries
+	segments []*segment   // in order of position
+	end      eventlog.Cut // covers what is archived too
 
 	changed broadcast.Signal
 }
@@ -49,7 +48,7 @@ var _ eventlog.Log = (*Log)(nil)
 // Open recovers the log in dir and starts a new epoch. Master data holds everything before archived.
 func Open(ctx context.Context, dir string, epochs eventlog.Epochs, archived eventlog.Cut) (*Log, error) {
 	l := &Log{
-		dir: dir, life: uuid.New(), end: archived.Max(nil), archived: archived,
+		dir: dir, life: uuid.New(), end: archived.Max(nil),
 		requests: make(chan *request), closing: make(chan struct{}), closed: make(chan struct{}),
 		keys: newKeys(filepath.Join(dir, "keys")),
 	}
@@ -118,11 +117,23 @@ func (l *Log) End(context.Context) (eventlog.Cut, error) {
 	return l.end.Max(nil), nil
 }
 
-// Archived deletes the files that lie wholly before cut.
-func (l *Log) Archived(_ context.Context, cut eventlog.Cut) error {
+// HasEvents reports whether dir holds a log that has not been trimmed away.
+func HasEvents(dir string) bool {
+	entries, _ := os.ReadDir(dir) // there is mostly no such folder
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == segmentExt })
+}
+
+// Prepare has nothing to save: repeats never enter this log.
+func (l *Log) Prepare(_ context.Context, base eventlog.Archive, _ eventlog.Cut) (int64, error) {
+	return base.Note, nil
+}
+
+// Archived deletes the files that lie wholly before the archive's cut.
+func (l *Log) Archived(_ context.Context, a eventlog.Archive) error {
+	cut := a.Cut
 	l.writing.Lock()
 	l.mu.Lock()
-	l.archived, l.end = l.archived.Max(cut), l.end.Max(cut)
+	l.end = l.end.Max(cut)
 	spent := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool { return s.next > cut[s.stream] })
 	l.mu.Unlock()
 	if slices.Contains(spent, l.active) {

@@ -66,7 +66,7 @@ func (f *fixture) end() eventlog.Cut {
 
 func (f *fixture) archive() {
 	f.archived = f.end()
-	must(f.t, f.Archived(f.t.Context(), f.archived))
+	must(f.t, f.Archived(f.t.Context(), eventlog.Archive{Cut: f.archived}))
 }
 
 func (f *fixture) unarchived() (times []int64) {

@@ -1,0 +1,51 @@
+package node
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/millrace/millrace/shared/problem"
+)
+
+// Listen opens an address. Without a token it refuses any but a loopback one.
+func Listen(address, token string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w: give --listen a host and a port, such as 127.0.0.1:8080", err)
+	}
+	if token == "" && !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("without a token, anyone who can reach %s could read and write every event: listen on 127.0.0.1, "+
+			"or make a token with `export MILLRACE_TOKEN=$(millrace token)` and give it to the server and its clients", address)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w: choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
+// authorize asks for the token, if there is one, on all but the probes.
+func (n *Node) authorize(c *gin.Context) {
+	if path := c.Request.URL.Path; path == "/healthz" || path == "/readyz" || n.authorized(c.Request) {
+		return
+	}
+	c.Header("WWW-Authenticate", "Bearer")
+	problem.Write(c.Writer, problem.New(http.StatusUnauthorized,
+		"the request lacks the server's token: send the header Authorization: Bearer TOKEN, or set MILLRACE_TOKEN for the millrace command"))
+	c.Abort()
+}
+
+func (n *Node) authorized(r *http.Request) bool {
+	if n.options.Config.Token == "" {
+		return true
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(n.options.Config.Token))
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
+}

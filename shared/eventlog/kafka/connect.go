@@ -1,0 +1,164 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+const epochPrefix = "kafka:"
+
+// topic is one life of the topic, as last seen. It does not change.
+type topic struct {
+	layout
+	epoch      eventlog.Epoch
+	batchLimit int
+}
+
+func (t *topic) stream(partition int) eventlog.Stream {
+	return eventlog.Stream{Epoch: t.epoch.Number, Partition: int64(partition)}
+}
+
+func (t *topic) cut(offsets []int64) eventlog.Cut {
+	cut := eventlog.Cut{}
+	for partition, offset := range offsets {
+		if offset > 0 {
+			cut[t.stream(partition)] = offset
+		}
+	}
+	return cut
+}
+
+func (l *Log) lastTopic() *topic {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.topic
+}
+
+// connect returns the topic as last seen, or as it is now on first contact.
+func (l *Log) connect(ctx context.Context) (*topic, error) {
+	if t := l.lastTopic(); t != nil {
+		return t, nil
+	}
+	return l.refresh(ctx)
+}
+
+// refresh returns the topic as it is now.
+func (l *Log) refresh(ctx context.Context) (*topic, error) {
+	now, err := l.client.layout(ctx)
+	if last := l.lastTopic(); last != nil && (err != nil || last.id == now.id && slices.Equal(last.leaders, now.leaders)) {
+		return last, err
+	}
+	if err != nil && !errors.Is(err, kafkago.UnknownTopicOrPartition) {
+		return nil, err
+	}
+	if err := l.connecting.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer l.connecting.Release(1)
+	t, err := l.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.lastTopic() == nil {
+		if err := l.firstContact(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	defer l.changed.Notify()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.topic != nil && l.topic.id != t.id {
+		l.Logger.Warn("the topic was re-created, and is read from its start as a new epoch", "topic", l.Dataset.Topic, "epoch", t.epoch.Number)
+	}
+	l.topic = t
+	return t, nil
+}
+
+func (l *Log) discover(ctx context.Context) (*topic, error) {
+	now, layoutErr := l.client.layout(ctx)
+	if last := l.lastTopic(); last != nil && (layoutErr != nil || last.id == now.id) {
+		return &topic{layout: now, epoch: last.epoch, batchLimit: last.batchLimit}, layoutErr
+	}
+	register := eventlog.Epochs{Store: l.Store, Dataset: l.Dataset.Name}
+	epochs, err := register.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Only a dataset's first topic is created: a later one is missing because someone is replacing it.
+	if errors.Is(layoutErr, kafkago.UnknownTopicOrPartition) && !slices.ContainsFunc(epochs, isTopic) {
+		if err := l.client.create(ctx); err != nil {
+			return nil, err
+		}
+		now, layoutErr = l.client.layout(ctx)
+	}
+	if layoutErr != nil {
+		return nil, layoutErr
+	}
+	t := &topic{layout: now}
+	if t.batchLimit, err = l.client.batchLimit(ctx); err != nil {
+		return nil, err
+	}
+	for name := epochPrefix + now.id.String(); ; {
+		if at := slices.IndexFunc(epochs, func(e eventlog.Epoch) bool { return e.Log == name }); at >= 0 {
+			t.epoch = epochs[at]
+			return t, nil
+		}
+		t.epoch = eventlog.Epoch{Number: 1, Log: name, Topic: l.Dataset.Topic, Partitions: len(now.leaders)}
+		if len(epochs) > 0 {
+			t.epoch.Number = epochs[len(epochs)-1].Number + 1
+		}
+		// A topic that replaces one of its name is read whole, whatever `start` says.
+		if !slices.ContainsFunc(epochs, func(e eventlog.Epoch) bool { return e.Topic == l.Dataset.Topic }) {
+			if t.epoch.Start, err = l.startOf(ctx, t); err != nil {
+				return nil, err
+			}
+		}
+		holder, err := register.Claim(ctx, t.epoch)
+		if err != nil {
+			return nil, err
+		}
+		epochs = append(epochs, holder)
+	}
+}
+
+func isTopic(e eventlog.Epoch) bool { return strings.HasPrefix(e.Log, epochPrefix) }
+
+// startOf returns where the dataset's `start` lies in a topic.
+func (l *Log) startOf(ctx context.Context, t *topic) (eventlog.Cut, error) {
+	start, err := l.client.offsets(ctx, t.layout, latestOffset, committed)
+	if err != nil || l.Dataset.Start.Latest {
+		return t.cut(start), err
+	}
+	at := int64(earliestOffset)
+	if !l.Dataset.Start.At.IsZero() {
+		at = max(l.Dataset.Start.At.UnixMilli(), 0)
+	}
+	found, err := l.client.offsets(ctx, t.layout, at, committed)
+	for partition, offset := range found {
+		if offset >= 0 { // otherwise no record is that late
+			start[partition] = offset
+		}
+	}
+	return t.cut(start), err
+}
+
+func (l *Log) firstContact(ctx context.Context, t *topic) error {
+	decodings, err := l.notes.registerDecoding(ctx, l.Dataset.Schema, func() (eventlog.Cut, error) {
+		end, err := l.client.offsets(ctx, t.layout, latestOffset, uncommitted)
+		return t.cut(end), err
+	})
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	l.decodings, l.own = decodings, len(decodings)-1
+	l.decoders = newPools(len(decodings))
+	l.mu.Unlock()
+	return l.readNotes(ctx, 0)
+}

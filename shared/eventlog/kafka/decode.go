@@ -1,0 +1,264 @@
+package kafka
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/event"
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+// depth is how much of fetched records a reader needs.
+type depth bool
+
+const (
+	onlyMarks  depth = false
+	everything depth = true
+)
+
+const (
+	blockRows  = 1 << 15
+	blockBytes = 4 << 20
+	// A fetch is bounded before decompression. Past this much after it, the rest is fetched again.
+	decodedPerFetch = 16 << 20
+)
+
+var (
+	errOutdated = errors.New("another process has started with a different schema for this dataset: restart this one with the current configuration")
+	unpacked    = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+)
+
+func newPools(n int) []*sync.Pool {
+	pools := make([]*sync.Pool, n)
+	for i := range pools {
+		pools[i] = new(sync.Pool)
+	}
+	return pools
+}
+
+// builder turns the records of one fetch into batches.
+type builder struct {
+	log       *Log
+	decodings []decoding
+	own       int
+	pools     []*sync.Pool
+	decoders  map[int]*event.Decoder
+
+	done    []stretch
+	size    int
+	current stretch
+	holder  *event.Decoder // has the current batch's events
+	offsets []int64
+	rejects []int64
+
+	stamp   stamp // of the records being read, while left > 0
+	verdict verdict
+	left    int32
+	pinned  int // their decoding
+}
+
+// decode returns the batches from p up to limit. A batch never ends among the records of one stamp.
+func (l *Log) decode(p position, limit int64, fetched []recordBatch, want depth) ([]stretch, error) {
+	l.mu.Lock()
+	b := builder{log: l, decodings: l.decodings, own: l.own, pools: l.decoders, decoders: map[int]*event.Decoder{}}
+	l.mu.Unlock()
+	defer b.release()
+	if !sameSchema(b.decodings[len(b.decodings)-1].Schema, l.Dataset.Schema) {
+		return nil, errOutdated
+	}
+	scratch := unpacked.Get().(*bytes.Buffer)
+	defer unpacked.Put(scratch)
+	b.begin(p)
+	for i := 0; i < len(fetched) && b.current.Next < limit && b.size < decodedPerFetch; i++ {
+		if err := b.addBatch(&fetched[i], limit, want, scratch); err != nil {
+			return nil, err
+		}
+	}
+	b.finish()
+	return b.done, nil
+}
+
+func (b *builder) addBatch(batch *recordBatch, limit int64, want depth, scratch *bytes.Buffer) error {
+	if b.left = 0; !batch.void {
+		for record, err := range batch.records(scratch) {
+			if err != nil {
+				return err
+			}
+			offset := batch.FirstOffset + int64(record.OffsetDelta)
+			if offset >= limit {
+				break
+			}
+			if offset < b.current.Next {
+				continue // a fetch starts at the start of a batch
+			}
+			if err := b.add(record, offset, want); err != nil {
+				return err
+			}
+			b.current.Next = offset + 1
+		}
+	}
+	b.current.Next = max(b.current.Next, min(batch.next(), limit))
+	return nil
+}
+
+func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error) {
+	if b.left == 0 {
+		if b.holder != nil && (b.holder.Rows() >= blockRows || b.holder.Size() >= blockBytes) {
+			b.finish()
+		}
+		if s, ok := stampOf(record); ok {
+			if b.verdict, err = b.log.ledger.judge(b.current.Stream, offset, s); err != nil {
+				return err
+			}
+			b.stamp, b.left = s, s.Count
+			if err := b.use(s.Decoding); err != nil {
+				return err
+			}
+		}
+	}
+	stamped := b.left > 0
+	if stamped {
+		b.left--
+		if index := int64(b.stamp.Count - b.left - 1); index < b.verdict.repeats && !b.verdict.reused {
+			return nil
+		}
+	}
+	switch {
+	case want == onlyMarks:
+	case record.Value == nil:
+		b.addValueless(record, offset, stamped)
+	case stamped && b.verdict.reused:
+		b.reject(offset, &event.Reject{Line: 1, Raw: record.Value, Reason: "its request's Idempotency-Key came before with a different body"})
+	case stamped:
+		return b.addEvent(record.Value, offset, b.pinned, true)
+	default:
+		return b.addEvent(record.Value, offset, b.decodingAt(offset), false)
+	}
+	return nil
+}
+
+func (b *builder) addValueless(record *kmsg.Record, offset int64, stamped bool) {
+	var r rejection
+	if stamped && json.Unmarshal(header(record, rejectHeader), &r) == nil {
+		b.reject(offset, &event.Reject{Line: r.Line, Field: r.Field, Reason: r.Reason, Raw: r.Raw})
+	} else {
+		b.current.Counts.Tombstones++
+	}
+}
+
+func (b *builder) decodingAt(offset int64) int {
+	number := len(b.decodings) - 1
+	for number > b.own || number > 0 && offset < b.decodings[number].Since[b.current.Stream] {
+		number--
+	}
+	return number
+}
+
+// addEvent reads a record by the schema of its time. If that rejects it, a
+// later one may still accept it: so a corrected schema applies to the backlog.
+func (b *builder) addEvent(value []byte, offset int64, number int, stamped bool) error {
+	for ; ; number++ {
+		decoder, err := b.decoder(number)
+		if err != nil {
+			return err
+		}
+		bad := decoder.Decode(value)
+		switch {
+		case bad == nil:
+			if decoder != b.holder {
+				b.switchTo(decoder)
+			}
+			b.offsets = append(b.offsets, offset)
+			return nil
+		case number == b.own || stamped:
+			b.reject(offset, bad)
+			return nil
+		}
+	}
+}
+
+// use picks the decoding of a stamp's records, and ends the batch before them if that is another.
+func (b *builder) use(id uint64) error {
+	b.pinned = slices.IndexFunc(b.decodings, func(d decoding) bool { return d.ID == id })
+	if _, foreign := b.log.foreign.Load(id); b.pinned < 0 && !foreign {
+		return unknownDecoding(id)
+	}
+	if b.pinned < 0 || b.pinned > b.own {
+		b.pinned = b.own
+	}
+	if b.holder != nil && b.holder != b.decoders[b.pinned] {
+		b.finish()
+	}
+	return nil
+}
+
+// unknownDecoding is a decoding that is newer than this process knows, or another dataset's.
+type unknownDecoding uint64
+
+func (unknownDecoding) Error() string { return "a record was accepted under an unknown schema" }
+
+// switchTo ends the batch, since its block has one schema.
+func (b *builder) switchTo(decoder *event.Decoder) {
+	if b.holder != nil {
+		b.finish()
+	}
+	b.holder = decoder
+}
+
+func (b *builder) decoder(number int) (d *event.Decoder, err error) {
+	if d = b.decoders[number]; d != nil {
+		return d, nil
+	}
+	if d, _ = b.pools[number].Get().(*event.Decoder); d == nil {
+		if d, err = event.NewDecoder(b.decodings[number].Schema); err != nil {
+			return nil, err
+		}
+	}
+	b.decoders[number] = d
+	return d, nil
+}
+
+func (b *builder) release() {
+	for number, d := range b.decoders {
+		d.Reset()
+		b.pools[number].Put(d)
+	}
+}
+
+func (b *builder) reject(offset int64, bad *event.Reject) {
+	if b.current.Rejects == nil {
+		b.current.Rejects = column.NewBlock(eventlog.RejectFields())
+	}
+	eventlog.AppendReject(b.current.Rejects, time.Now(), bad)
+	b.rejects = append(b.rejects, offset)
+}
+
+func (b *builder) begin(p position) {
+	b.current = stretch{first: p.offset, Batch: &eventlog.Batch{Stream: p.stream, Next: p.offset}}
+	b.holder, b.offsets, b.rejects = nil, nil, nil
+}
+
+func (b *builder) finish() {
+	s := b.current
+	if s.Next == s.first {
+		return
+	}
+	if b.holder != nil {
+		s.Events = b.holder.Block().Compact()
+		b.holder.Reset()
+		eventlog.AddPositions(s.Events, s.Stream, b.offsets)
+	}
+	if s.Rejects != nil {
+		eventlog.AddPositions(s.Rejects, s.Stream, b.rejects)
+	}
+	s.Counts.Events, s.Counts.Rejected = int64(len(b.offsets)), int64(len(b.rejects))
+	b.done, b.size = append(b.done, s), b.size+s.size()
+	b.begin(position{s.Stream, s.Next})
+}

@@ -1,0 +1,160 @@
+package kafka
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"sync"
+	"time"
+
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+// ledger decides which stamped records are repeats. Its verdict on a record
+// depends only on the records before it in its stream, so every reader in every
+// process gives the same one.
+//
+// It starts from the marks saved with a master commit, and learns the rest by
+// reading: a reader may start wherever everything before has been read.
+type ledger struct {
+	mu      sync.Mutex
+	archive eventlog.Archive
+	chain   int                 // files of changes that base took since a whole one
+	base    map[markKey]mark    // as of the archive's cut
+	claims  map[markKey][]claim // past that, in order
+	known   eventlog.Cut
+}
+
+type markKey struct {
+	stream eventlog.Stream
+	key    [16]byte
+}
+
+// mark is how far a key has got.
+type mark struct {
+	digest uint64
+	next   int64 // index
+	sent   int64
+}
+
+// claim is a key's mark after the stamp at an offset.
+type claim struct {
+	offset int64
+	mark
+}
+
+func newLedger() *ledger {
+	return &ledger{base: map[markKey]mark{}, claims: map[markKey][]claim{}, known: eventlog.Cut{}}
+}
+
+// verdict is what to do with the records of one stamp.
+type verdict struct {
+	repeats int64 // the first so many were read before
+	reused  bool  // the key belongs to another body
+}
+
+// judge accepts only indexes that its key has not reached. A sender writes a
+// key's records in order, and each only once those before are acknowledged.
+func (l *ledger) judge(stream eventlog.Stream, offset int64, s stamp) (verdict, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if offset < l.archive.Cut[stream] {
+		return verdict{}, eventlog.ErrTrimmed
+	}
+	key := markKey{stream, s.Key}
+	claims := l.claims[key]
+	earlier := claimsBefore(claims, offset)
+	before, seen := l.base[key]
+	if earlier > 0 {
+		before, seen = claims[earlier-1].mark, true
+	}
+	var v verdict
+	if seen && s.Sent-before.sent <= eventlog.KeyLifetime.Milliseconds() {
+		v = verdict{repeats: max(before.next-s.First, 0), reused: before.digest != s.Digest}
+	}
+	if !v.reused && v.repeats < int64(s.Count) && earlier == len(claims) {
+		l.claims[key] = append(claims, claim{offset, mark{digest: s.Digest, next: s.First + int64(s.Count), sent: s.Sent}})
+	}
+	return v, nil
+}
+
+func claimsBefore(claims []claim, offset int64) int {
+	return sort.Search(len(claims), func(i int) bool { return claims[i].offset >= offset })
+}
+
+// bounds returns the offsets of a stream that a reader may start between.
+func (l *ledger) bounds(stream eventlog.Stream) (archived, known int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.archive.Cut[stream], l.known[stream]
+}
+
+func (l *ledger) archived() eventlog.Archive {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.archive
+}
+
+// read records that every stamp before next has been judged.
+func (l *ledger) read(stream eventlog.Stream, next int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known[stream] = max(l.known[stream], next)
+}
+
+const longestChain = 64
+
+// changes returns the marks to save with the commit from base to reached, or nil if none changed.
+func (l *ledger) changes(base eventlog.Archive, reached eventlog.Cut) (*marks, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !base.Cut.Covers(l.archive.Cut) || base.Note != l.archive.Note {
+		return nil, eventlog.ErrTrimmed // another process has committed
+	}
+	changed := map[markKey]mark{}
+	for key, claims := range l.claims {
+		if n := claimsBefore(claims, reached[key.stream]); n > 0 {
+			changed[key] = claims[n-1].mark
+		}
+	}
+	switch {
+	case len(changed) == 0:
+		return nil, nil
+	case l.chain < longestChain && len(l.base) > 2*len(changed)+1000:
+		return &marks{previous: base.Note, byKey: changed}, nil
+	}
+	all := maps.Clone(l.base)
+	maps.Copy(all, changed)
+	dropExpired(all)
+	return &marks{byKey: all}, nil
+}
+
+// dropExpired goes by the stream's own clock, so that a reader who is far behind forgets nothing early.
+func dropExpired(all map[markKey]mark) {
+	newest, now := map[eventlog.Stream]int64{}, time.Now().UnixMilli()
+	for key, m := range all {
+		newest[key.stream] = max(newest[key.stream], min(m.sent, now))
+	}
+	const clockSkew = time.Hour
+	maps.DeleteFunc(all, func(key markKey, m mark) bool {
+		return newest[key.stream]-m.sent > (eventlog.KeyLifetime + clockSkew).Milliseconds()
+	})
+}
+
+// advance moves the base to a newer archive, given the files of marks that lead to it, newest first.
+func (l *ledger) advance(to eventlog.Archive, files []*marks) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, file := range slices.Backward(files) {
+		if l.chain++; file.previous == 0 {
+			l.base, l.chain = map[markKey]mark{}, 0
+		}
+		maps.Copy(l.base, file.byKey)
+	}
+	for key, claims := range l.claims {
+		if l.claims[key] = claims[claimsBefore(claims, to.Cut[key.stream]):]; len(l.claims[key]) == 0 {
+			delete(l.claims, key)
+		}
+	}
+	l.archive, l.known = to, l.known.Max(to.Cut)
+}

@@ -1,0 +1,212 @@
+// Package kafka is the event log on a Kafka topic: one JSON event per record,
+// so that any producer can write to it and any consumer can read it.
+//
+// Connections, authentication, producing and codecs are kafka-go's. Reading is
+// not: its readers deliver aborted records, cannot name a topic by its id, and
+// take a 64 KiB page for every record batch. Those requests are encoded with
+// kmsg and sent over kafka-go's connections.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/millrace/millrace/shared/broadcast"
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/store"
+)
+
+// Options configures a Log.
+type Options struct {
+	Kafka   config.Kafka
+	Dataset config.Dataset
+	Store   store.Store
+	// Archive returns how far master data reaches now.
+	Archive func(context.Context) (eventlog.Archive, error)
+	// Archiver is set in the process that archives: it reports its progress to the consumer group.
+	Archiver bool
+	Logger   *slog.Logger
+}
+
+// Log is the topic of one dataset.
+type Log struct {
+	Options
+	client *client
+	notes  notes
+	ledger *ledger
+	cache  *cache
+
+	mu         sync.Mutex
+	topic      *topic       // as last seen; nil until the first contact
+	seen       eventlog.Cut // the furthest end of each stream, in any epoch
+	decodings  []decoding
+	own        int // this process's decoding
+	notesRead  time.Time
+	senders    map[int]*sender
+	decoders   []*sync.Pool     // by decoding
+	changed    broadcast.Signal // with a new topic, partition or archive
+	endTurns   sharedCall[eventlog.Cut]
+	foreign    sync.Map // ids of decodings that are not this dataset's
+	plain      map[eventlog.Stream]peeked
+	connecting *semaphore.Weighted
+	archiving  *semaphore.Weighted
+
+	life    context.Context // of the background goroutines
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+var _ eventlog.Log = (*Log)(nil)
+
+// Open returns a log that contacts Kafka when it is first used, so Kafka may start later.
+func Open(o Options) (*Log, error) {
+	c, err := newClient(o.Kafka, o.Dataset.Topic)
+	if err != nil {
+		return nil, err
+	}
+	l := &Log{
+		Options: o, client: c, notes: notes{store: o.Store, prefix: "kafka/" + o.Dataset.Name + "/"}, ledger: newLedger(), cache: newCache(),
+		senders: map[int]*sender{}, plain: map[eventlog.Stream]peeked{}, connecting: semaphore.NewWeighted(1), archiving: semaphore.NewWeighted(1),
+	}
+	l.life, l.stop = context.WithCancel(context.Background())
+	if o.Archiver {
+		l.workers.Go(l.reportToGroup)
+	}
+	return l, nil
+}
+
+// Close ends the log's connections.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	l.stop()
+	seen := l.seen
+	l.mu.Unlock()
+	l.workers.Wait()
+	l.client.transport.CloseIdleConnections()
+	if l.ledger.archived().Cut.Covers(seen) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if _, err := l.notes.shareEnds(ctx, seen); err != nil {
+		l.Logger.Warn("cannot record how far the topic reaches", "error", err)
+	}
+	return nil
+}
+
+// Prepare saves the marks of repeats that a commit of master data is to record.
+func (l *Log) Prepare(ctx context.Context, base eventlog.Archive, reached eventlog.Cut) (int64, error) {
+	changed, err := l.ledger.changes(base, reached)
+	if changed == nil {
+		return base.Note, err
+	}
+	return l.notes.saveMarks(ctx, changed)
+}
+
+// Archived moves the point that readers start from. Kafka's retention does the trimming.
+func (l *Log) Archived(ctx context.Context, a eventlog.Archive) error {
+	if err := l.archiving.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer l.archiving.Release(1)
+	have := l.ledger.archived()
+	if have.Cut.Covers(a.Cut) {
+		return nil
+	}
+	files, err := l.notes.loadMarks(ctx, a.Note, have.Note)
+	if err != nil {
+		return fmt.Errorf("cannot load the marks of repeated records: %w", err)
+	}
+	l.ledger.advance(a, files)
+	l.cache.dropBefore(a.Cut)
+	l.changed.Notify()
+	return nil
+}
+
+func (l *Log) learnArchive(ctx context.Context) error {
+	a, err := l.Archive(ctx)
+	if err != nil {
+		return err
+	}
+	return l.Archived(ctx, a)
+}
+
+// readNotes learns what other processes have recorded, unless it has just done so.
+func (l *Log) readNotes(ctx context.Context, maxAge time.Duration) error {
+	l.mu.Lock()
+	fresh, known, ended := time.Since(l.notesRead) < maxAge, l.decodings, l.endedStreams()
+	l.mu.Unlock()
+	if fresh {
+		return nil
+	}
+	known, decodingsErr := l.notes.moreDecodings(ctx, known)
+	shared, endsErr := l.notes.shareEnds(ctx, ended)
+	if err := errors.Join(decodingsErr, endsErr, l.learnArchive(ctx)); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.notesRead = time.Now(); len(known) > len(l.decodings) {
+		l.decodings = known
+	}
+	l.see(shared)
+	return nil
+}
+
+// see records ends. The caller holds mu.
+func (l *Log) see(end eventlog.Cut) {
+	if l.seen.Covers(end) {
+		return
+	}
+	before := l.endedStreams()
+	if l.seen = l.seen.Max(end); !before.Covers(l.endedStreams()) {
+		l.changed.Notify()
+	}
+}
+
+// endedStreams returns the ends of the streams of topics that are gone. The caller holds mu.
+func (l *Log) endedStreams() eventlog.Cut {
+	ended := eventlog.Cut{}
+	for stream, next := range l.seen {
+		if l.topic != nil && stream.Epoch != l.topic.epoch.Number {
+			ended[stream] = next
+		}
+	}
+	return ended
+}
+
+// reportToGroup commits the archived offsets, for lag monitors. Nothing reads them back.
+func (l *Log) reportToGroup() {
+	const refresh = time.Hour // well within the time for which Kafka keeps an idle group's offsets
+	for {
+		changed := l.changed.Next()
+		err := retry.Until(l.life, l.Logger, "report to the consumer group", func() error {
+			t, cut := l.lastTopic(), l.ledger.archived().Cut
+			if t == nil {
+				return nil
+			}
+			offsets := make([]int64, len(t.leaders))
+			for p := range offsets {
+				offsets[p] = max(cut[t.stream(p)], t.epoch.Start[t.stream(p)])
+			}
+			return l.client.commitOffsets(l.life, l.Kafka.Group, offsets)
+		})
+		if err != nil {
+			return
+		}
+		select {
+		case <-changed:
+		case <-time.After(refresh):
+		case <-l.life.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+)
+
+// The oldest versions that name a topic by its id. A re-created topic has the
+// same name and a new id, so nothing read under an id is from another life.
+const (
+	metadataVersion    = 10
+	fetchVersion       = 13
+	listOffsetsVersion = 5
+)
+
+// The offsets that ListOffsets knows besides those of a time.
+const (
+	latestOffset   = -1
+	earliestOffset = -2
+)
+
+// Isolation levels.
+const (
+	uncommitted int8 = iota
+	committed
+)
+
+// layout is one life of the topic, and who leads its partitions.
+type layout struct {
+	id      uuid.UUID
+	leaders []int32 // by partition
+}
+
+func (c *client) layout(ctx context.Context) (layout, error) {
+	request := &kmsg.MetadataRequest{Version: metadataVersion, Topics: []kmsg.MetadataRequestTopic{{Topic: &c.topic}}}
+	reply, err := call[*kmsg.MetadataResponse](ctx, c, anyBroker, request)
+	if err == nil && len(reply.Topics) != 1 {
+		err = errors.New("the reply lacks it")
+	}
+	if err == nil {
+		err = codeError(reply.Topics[0].ErrorCode)
+	}
+	if err != nil {
+		return layout{}, c.explain("find", err)
+	}
+	topic := reply.Topics[0]
+	out := layout{id: topic.TopicID, leaders: make([]int32, len(topic.Partitions))}
+	if out.id == uuid.Nil || len(out.leaders) == 0 {
+		return layout{}, c.explain("find", errors.New("it has no id or no partitions; Kafka 3.1 or later is needed"))
+	}
+	for _, p := range topic.Partitions {
+		if uint(p.Partition) >= uint(len(out.leaders)) {
+			return layout{}, c.explain("find", fmt.Errorf("it has partition %d of %d", p.Partition, len(out.leaders)))
+		}
+		out.leaders[p.Partition] = p.Leader
+	}
+	return out, nil
+}
+
+// offsets returns, by partition, the first offset at or after a time in milliseconds, or latestOffset or earliestOffset.
+func (c *client) offsets(ctx context.Context, l layout, at int64, isolation int8) ([]int64, error) {
+	byLeader := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
+	for partition, leader := range l.leaders {
+		byLeader[leader] = append(byLeader[leader], kmsg.ListOffsetsRequestTopicPartition{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: at})
+	}
+	offsets := make([]int64, len(l.leaders))
+	var calls errgroup.Group
+	for leader, partitions := range byLeader {
+		calls.Go(func() error {
+			reply, err := call[*kmsg.ListOffsetsResponse](ctx, c, leader, &kmsg.ListOffsetsRequest{
+				Version: listOffsetsVersion, ReplicaID: -1, IsolationLevel: isolation,
+				Topics: []kmsg.ListOffsetsRequestTopic{{Topic: c.topic, Partitions: partitions}},
+			})
+			if err != nil {
+				return err
+			}
+			if len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != len(partitions) {
+				return errors.New("the reply lacks partitions")
+			}
+			for _, p := range reply.Topics[0].Partitions {
+				if p.ErrorCode != 0 || uint(p.Partition) >= uint(len(offsets)) {
+					return fmt.Errorf("partition %d: %w", p.Partition, kafkago.Error(p.ErrorCode))
+				}
+				offsets[p.Partition] = p.Offset
+			}
+			return nil
+		})
+	}
+	if err := calls.Wait(); err != nil {
+		return nil, c.explain("list the offsets of", err)
+	}
+	return offsets, nil
+}
+
+// defaultBatchLimit is Kafka's default of max.message.bytes.
+const defaultBatchLimit = 1_048_588
+
+// batchLimit returns the largest record batch that the topic takes, and refuses a compacted topic.
+func (c *client) batchLimit(ctx context.Context) (int, error) {
+	reply, err := c.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{{
+		ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.topic, ConfigNames: []string{"cleanup.policy", "max.message.bytes"},
+	}}})
+	if err != nil {
+		return 0, c.explain("describe", err)
+	}
+	limit := defaultBatchLimit
+	for _, resource := range reply.Resources {
+		if resource.Error != nil {
+			return 0, c.explain("describe", resource.Error)
+		}
+		for _, entry := range resource.ConfigEntries {
+			if entry.ConfigName == "cleanup.policy" && strings.Contains(entry.ConfigValue, "compact") {
+				return 0, c.explain("use", errors.New("it is compacted, which drops events without a trace: set its cleanup.policy to delete"))
+			}
+			if n, err := strconv.Atoi(entry.ConfigValue); err == nil && entry.ConfigName == "max.message.bytes" {
+				limit = n
+			}
+		}
+	}
+	return limit, nil
+}
+
+// create makes the topic with the brokers' default partitions and replicas.
+func (c *client) create(ctx context.Context) error {
+	reply, err := c.CreateTopics(ctx, &kafkago.CreateTopicsRequest{
+		Topics: []kafkago.TopicConfig{{Topic: c.topic, NumPartitions: -1, ReplicationFactor: -1}},
+	})
+	if err == nil && !errors.Is(reply.Errors[c.topic], kafkago.TopicAlreadyExists) {
+		err = reply.Errors[c.topic]
+	}
+	if err != nil {
+		return c.explain("create", err)
+	}
+	return nil
+}
+
+// commitOffsets records offsets, by partition, for a consumer group that has no members.
+func (c *client) commitOffsets(ctx context.Context, group string, offsets []int64) error {
+	commits := make([]kafkago.OffsetCommit, len(offsets))
+	for partition, offset := range offsets {
+		commits[partition] = kafkago.OffsetCommit{Partition: partition, Offset: offset}
+	}
+	reply, err := c.OffsetCommit(ctx, &kafkago.OffsetCommitRequest{GroupID: group, GenerationID: -1, Topics: map[string][]kafkago.OffsetCommit{c.topic: commits}})
+	if err == nil {
+		for _, p := range reply.Topics[c.topic] {
+			err = errors.Join(err, p.Error)
+		}
+	}
+	if err != nil {
+		return c.explain("commit the offsets of the group "+group+" for", err)
+	}
+	return nil
+}

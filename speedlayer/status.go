@@ -1,0 +1,41 @@
+package speedlayer
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/partial"
+)
+
+// status also returns the progress that it describes.
+func (l *lane) status(ctx context.Context, fresh bool) (s partial.Status, reached eventlog.Progress, err error) {
+	end, err := l.Log.End(ctx)
+	if err != nil {
+		return s, reached, err
+	}
+	var patience time.Duration
+	if fresh {
+		patience = l.options.MaxLag
+	}
+	g, err := l.lockAt(ctx, end, patience, true)
+	if err != nil {
+		return s, reached, err
+	}
+	defer g.users.Done()
+	reached = g.state.Clone()
+	for _, extent := range g.state.Days {
+		s.Extent = s.Extent.Hull(extent)
+	}
+	g.mu.Unlock()
+	for _, day := range g.snapshot.Days {
+		s.Extent = s.Extent.Hull(day.Extent)
+	}
+	s.Snapshot, s.Cut, s.Batch = g.snapshot.Number, g.snapshot.Cut.Max(nil), g.snapshot.Total()
+	s.Total, s.Lag = reached.Total(), reached.Cut.Behind(end)
+	l.mu.Lock()
+	s.Generations = len(l.alive)
+	l.mu.Unlock()
+	s.Unaccepted, err = l.Unaccepted(ctx, reached)
+	return s, reached, err
+}
