@@ -76,6 +76,21 @@ func paste(t *testing.T, command string) {
 	}
 }
 
+func TestTrafficSendsMarkedHistoryOnce(t *testing.T) {
+	useServer(t, startNode(t, succeed(t, "traffic --print-config"), nil))
+	t.Chdir(t.TempDir())
+	const command = "traffic --history 1h --rate 0 --history-marker sent"
+	stdout, stderr, status := millrace(t, command)
+	var sent int
+	if _, err := fmt.Sscan(stdout, &sent); err != nil || status != 0 || sent == 0 {
+		t.Fatalf("status %d: %s%s", status, stdout, stderr)
+	}
+	if stdout, stderr, status = millrace(t, command); status != 0 || stdout != "0 events acknowledged\n" {
+		t.Fatalf("status %d at the second start: %s%s", status, stdout, stderr)
+	}
+	expectOutput(t, "query sales --metrics events --format csv", fmt.Sprintf("events\n%d\n", sent))
+}
+
 func TestTrafficCountsOnceThroughFailures(t *testing.T) {
 	n := startNode(t, succeed(t, "traffic --print-config"), nil)
 	var requests atomic.Int32

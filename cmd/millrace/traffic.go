@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,6 +41,7 @@ each request is repeated under one Idempotency-Key, so no event is lost or count
 		history, err = parseHistory(text)
 		return err
 	})
+	marker := command.Flags().String("history-marker", "", "skip the history if `FILE` exists, and otherwise create it first")
 	printConfig := command.Flags().Bool("print-config", false, "print the demo's configuration, and send nothing")
 	withServer(command, func(c *client.Client, _ []string) error {
 		if *printConfig {
@@ -47,6 +50,17 @@ each request is repeated under one Idempotency-Key, so no event is lost or count
 		}
 		if *rate < 0 || *rate > highestRate {
 			return fmt.Errorf("--rate is %d: use 0 to %d", *rate, highestRate)
+		}
+		if *marker != "" && history > 0 {
+			file, err := os.OpenFile(*marker, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+			if err == nil {
+				err = file.Close()
+			}
+			if errors.Is(err, fs.ErrExist) {
+				history = 0
+			} else if err != nil {
+				return fmt.Errorf("cannot create --history-marker: %w", err)
+			}
 		}
 		ctx, logger := command.Context(), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 		traffic := demo.NewTraffic(c, logger)
