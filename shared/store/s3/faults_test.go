@@ -16,6 +16,7 @@ import (
 )
 
 func TestCommitThroughFaults(t *testing.T) {
+	t.Parallel()
 	type steps []func(exchange)
 	lose, conflict := exchange.loseReply, answer(409, "ConditionalRequestConflict")
 	resend := func(e exchange) { e.ask(); answer(412, "PreconditionFailed")(e) } // as a gateway that retries
@@ -72,6 +73,7 @@ func expectFailures(t *testing.T, s store.Store, mayPass bool, text string) {
 }
 
 func TestErrorsSayWhetherTheyMayPass(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		handle  func(exchange)
 		mayPass bool

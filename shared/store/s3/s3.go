@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -108,11 +109,28 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 	return err
 }
 
+// safeStart returns a key a little before after, or "" to start at the folder's first.
+// SeaweedFS orders a folder by its name without the slash, so a listing that
+// starts at "a" or "a.b" leaves out "a/b". The key returned is before the name
+// of every folder that can hold a key greater than after.
+func safeStart(folder, after string) string {
+	rest, within := strings.CutPrefix(after, folder)
+	if end := strings.IndexFunc(rest, func(r rune) bool { return r <= '/' || r > '~' }); end >= 0 {
+		rest = rest[:end]
+	}
+	if !within || len(rest) < 2 {
+		return ""
+	}
+	return folder + rest[:len(rest)-1]
+}
+
 // List implements store.Store.
 func (s *Store) List(ctx context.Context, prefix, after string) ([]store.Info, error) {
-	options := minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true, FetchOwner: new(false)}
-	if after != "" && strings.HasPrefix(after, prefix) { // MinIO refuses a start outside the prefix
-		options.StartAfter = s.prefix + after
+	// With a prefix that is not a whole folder, SeaweedFS loses keys after the first page.
+	folder, _ := path.Split(prefix)
+	options := minio.ListObjectsOptions{Prefix: s.prefix + folder, Recursive: true, FetchOwner: new(false)}
+	if from := safeStart(folder, max(prefix, after)); from != "" {
+		options.StartAfter = s.prefix + from
 	}
 	var found []store.Info
 	err := retry(ctx, func() error {
@@ -122,7 +140,8 @@ func (s *Store) List(ctx context.Context, prefix, after string) ([]store.Info, e
 				return object.Err
 			}
 			// A key that ends in a slash is a folder, as consoles make them.
-			if key := strings.TrimPrefix(object.Key, s.prefix); key > after && !strings.HasSuffix(key, "/") {
+			key := strings.TrimPrefix(object.Key, s.prefix)
+			if key > after && strings.HasPrefix(key, prefix) && !strings.HasSuffix(key, "/") {
 				found = append(found, store.Info{Key: key, Size: object.Size, Modified: object.LastModified})
 			}
 		}

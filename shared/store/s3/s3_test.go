@@ -115,7 +115,7 @@ func testLostReplies(t *testing.T, p place) {
 
 // Servers send at most 1000 keys a page.
 func testLongListing(t *testing.T, p place) {
-	s, keys := p.open(t), make([]string, 1050)
+	s, keys := p.open(t), make([]string, 1150)
 	var writers sync.WaitGroup
 	for writer := range 5 {
 		writers.Go(func() {
@@ -128,6 +128,11 @@ func testLongListing(t *testing.T, p place) {
 	writers.Wait()
 	expectKeys(t, s, "t/", "", keys)
 	expectKeys(t, s, "t/", keys[20], keys[21:])
+	keys = slices.Concat(keys, []string{"t0", "tt/a"})
+	must(t, errors.Join(create(t, s, "t0", "x"), create(t, s, "tt/a", "x")))
+	expectKeys(t, s, "", "", keys)
+	expectKeys(t, s, "t", "", keys)
+	expectKeys(t, s, "t/day", "", keys[:1150])
 }
 
 // Each writer adds one file for each number that it takes, so a commit that is lost or made twice shows.

@@ -110,12 +110,12 @@ func (s subject) absentKeys() {
 }
 
 func (s subject) list() {
-	keys := []string{"a-b", "a.b", "a/b", "a/c.d", "a/c/d", "a/c/e/f", "a0", "ab/c", "b"}
+	keys := []string{"a-b", "a.b", "a/b", "a/c.d", "a/c/d", "a/c/e/f", "a0", "ab/c", "b", "c/001.json", "c/002.json", "c/002/a", "c/010"}
 	for _, key := range slices.Backward(keys) {
 		s.expect(s.put(key, key), nil)
 	}
-	for _, prefix := range []string{"", "a", "a/", "a/c", "a/c/", "a/b", "a/b/", "a/b/c/", "z/"} {
-		for _, after := range append([]string{"", "a", "a/c", "z"}, keys...) {
+	for _, prefix := range []string{"", "a", "a/", "a/c", "a/c/", "a/b", "a/b/", "a/b/c/", "c/", "c/0", "z/"} {
+		for _, after := range append([]string{"", "a", "a/c", "c/002", "z"}, keys...) {
 			infos, err := s.List(s.t.Context(), prefix, after)
 			s.expect(err, nil)
 			var got []string
