@@ -25,7 +25,7 @@ type cells struct {
 
 func newCells(f column.Field, separator rune) (*cells, error) {
 	converter, err := event.NewConverter(f.Type, time.UTC)
-	return &cells{Field: f, converter: converter, numbers: numbers{kind: f.Type.Kind, commaSeparated: separator == ','}}, err
+	return &cells{Field: f, converter: converter, numbers: numbers{typ: f.Type, commaSeparated: separator == ','}}, err
 }
 
 // appendTo adds the value of a cell to v, or says what is wrong with it.

@@ -3,6 +3,7 @@ package csvfile
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/shared/column"
@@ -41,7 +42,7 @@ func notationsOf(text string) (n notation) {
 
 // numbers respells the numbers of one column as events spell them.
 type numbers struct {
-	kind           column.Kind
+	typ            column.Type
 	commaSeparated bool
 	shown          notation // by cells that can be read in only one way
 }
@@ -64,14 +65,14 @@ func (n *numbers) respell(text string) (plain, problem string) {
 	if fitting == 0 {
 		return text, ""
 	}
-	if e := strings.IndexAny(text, "eE"); e >= 0 && text[e+1] != '-' && n.kind != column.KindFloat {
+	if n.typ.Kind != column.KindFloat && hidesDigits(text, int(n.typ.Scale)) {
 		return "", rounded
 	}
 	if mark := strings.IndexAny(text, ".,"); mark >= 0 && fitting == decimalPoint|decimalComma {
 		switch {
 		case n.shown == decimalPoint || n.shown == decimalComma:
 			fitting = n.shown
-		case n.shown == 0 && n.commaSeparated && text[mark] == '.' && n.kind != column.KindInt:
+		case n.shown == 0 && n.commaSeparated && text[mark] == '.' && n.typ.Kind != column.KindInt:
 			fitting = decimalPoint
 		default:
 			return "", fmt.Sprintf("is ambiguous, as %q may mark thousands or decimals; write %s for the one, or %s.%s0 for the other",
@@ -96,5 +97,19 @@ func (n *numbers) respell(text string) (plain, problem string) {
 	}, text), ""
 }
 
-const rounded = "has an exponent, as when a spreadsheet has rounded a long number; " +
+// hidesDigits reports whether a number's positive exponent stands in for digits that a type with the given scale keeps.
+func hidesDigits(text string, scale int) bool {
+	e := strings.IndexAny(text, "eE")
+	if e < 0 || text[e+1] == '-' {
+		return false
+	}
+	places := 0
+	if mark := strings.LastIndexAny(text, ".,"); mark >= 0 {
+		places = e - mark - 1
+	}
+	exponent, err := strconv.Atoi(text[e+1:])
+	return err != nil || exponent > places-scale
+}
+
+const rounded = "has an exponent in place of digits, as when a spreadsheet has rounded a long number; " +
 	"export it again from its source with every digit, or declare a float column"

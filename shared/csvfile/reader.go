@@ -41,6 +41,8 @@ type Reader struct {
 	header
 	source  *rowSource
 	records *csv.Reader
+
+	lastLine int // on which the last row's last cell starts
 }
 
 // NewReader reads up to the header, which is the row that has all the given
@@ -58,7 +60,7 @@ func NewReader(r io.Reader, names []string) (*Reader, error) {
 		return nil, err
 	}
 	source.text = io.MultiReader(bytes.NewReader(head[h.offset:]), text)
-	reader := &Reader{header: h, source: source, records: h.dialect.reader(source)}
+	reader := &Reader{header: h, source: source, records: h.reader(source), lastLine: h.linesAbove}
 	if _, err := reader.record(); err != nil {
 		return nil, err
 	}
@@ -104,6 +106,7 @@ func (r *Reader) record() ([]string, error) {
 	if err != nil {
 		return nil, r.explain(err, cells)
 	}
+	r.lastLine = r.Line(len(cells) - 1)
 	for i, cell := range cells {
 		if at := firstNonText(cell); at >= 0 {
 			return nil, notText(r.Line(i) + strings.Count(cell[:at], "\n"))
@@ -114,8 +117,8 @@ func (r *Reader) record() ([]string, error) {
 
 // explain words the error that ended a row after the given cells.
 func (r *Reader) explain(err error, cells []string) error {
-	if errors.Is(err, errLongRow) && len(cells) > 0 {
-		return fmt.Errorf("line %d: %w", r.Line(0), err)
+	if errors.Is(err, errLongRow) {
+		return fmt.Errorf("after line %d: %w", r.lastLine, err)
 	}
 	var syntax *csv.ParseError
 	if !errors.As(err, &syntax) {

@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-var errLongRow = fmt.Errorf("the row is longer than %d MiB; look for a quote that is never closed, or shorten the row", MaxRowBytes>>20)
+var errLongRow = fmt.Errorf("a row is longer than %d MiB; look for a quote that is never closed, or shorten the row", MaxRowBytes>>20)
 
 // rowSource feeds encoding/csv, which would buffer a row of any length and knows only LF and CRLF.
 type rowSource struct {
