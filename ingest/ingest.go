@@ -112,6 +112,9 @@ func (in *inlet) append(ctx context.Context, body []byte, key string, skip bool)
 	}
 	request := in.log.Begin(key, digest)
 	if err := in.decode(body, skip, request); err != nil {
+		if receipt, stored := request.Earlier(); stored { // under a schema that has changed since
+			return receipt, nil
+		}
 		return eventlog.Receipt{}, err
 	}
 	receipt, err := request.Commit(ctx)

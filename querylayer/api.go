@@ -52,6 +52,9 @@ func (a *API) Routes(router gin.IRoutes) {
 	}
 	handle(http.MethodGet, "/v1/query", a.query)
 	handle(http.MethodPost, "/v1/query", a.query)
+	handle(http.MethodGet, "/v1/sql", a.sql)
+	handle(http.MethodPost, "/v1/sql", a.sql)
+	handle(http.MethodGet, "/v1/views/:name/values/:dimension", a.values)
 	handle(http.MethodGet, "/v1/views", a.listViews)
 	handle(http.MethodGet, "/v1/views/:name", a.getView)
 	handle(http.MethodGet, "/v1/datasets", a.listDatasets)
@@ -93,14 +96,29 @@ func decode(c *gin.Context, into any) error {
 	return engine.DecodeJSON(body, into)
 }
 
-func (a *API) query(c *gin.Context) error {
-	var params engine.Params
-	if err := decode(c, &params); err != nil {
+// ask decodes a request's parameters, and replies with their answer.
+func ask[P any](c *gin.Context, answer func(context.Context, *P) (*engine.Answer, error)) error {
+	params := new(P)
+	if err := decode(c, params); err != nil {
 		return err
 	}
-	answer, err := a.Engine.Query(c.Request.Context(), &params)
+	a, err := answer(c.Request.Context(), params)
 	if err != nil {
 		return err
 	}
-	return reply(c, answer)
+	return reply(c, a)
+}
+
+func (a *API) query(c *gin.Context) error { return ask(c, a.Engine.Query) }
+
+func (a *API) sql(c *gin.Context) error { return ask(c, a.Engine.SQL) }
+
+func (a *API) values(c *gin.Context) error {
+	return ask(c, func(ctx context.Context, params *engine.ValuesParams) (*engine.Answer, error) {
+		answer, err := a.Engine.Values(ctx, c.Param("name"), c.Param("dimension"), params)
+		if err == nil {
+			answer.Values = answer.Rows.Columns[0]
+		}
+		return answer, err
+	})
 }

@@ -1,6 +1,7 @@
 package querylayer
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
 	"regexp"
@@ -46,6 +47,13 @@ func reply(c *gin.Context, answer *engine.Answer) error {
 			}
 			out = out[:0]
 		}
+	}
+	if answer.Values != nil {
+		out = append(out, `],"values":[`...)
+		for row := range answer.Values.Len() {
+			out = append(column.AppendJSON(out, answer.Values, row), ',')
+		}
+		out = bytes.TrimSuffix(out, []byte{','})
 	}
 	out = append(append(append(out, `],"meta":`...), meta...), "}\n"...)
 	if !c.Writer.Written() {

@@ -48,6 +48,9 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents))
 		}
 	}
+	if l := q.Listing; l != nil && l.ByTime && l.Order[0].Descending {
+		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
+	}
 	result, err := q.Run(ctx, m.Number, append(scans, reads...))
 	if err == nil {
 		result.Lost, err = d.Unaccepted(ctx, m.Progress)
@@ -71,6 +74,9 @@ func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calen
 		want = eventlog.Selection{Columns: append([]string{}, q.Rollup.Columns()...)} // no need to read the times
 	}
 	return func(ctx context.Context, into *partial.Sink) error {
+		if !into.Wants(extent) {
+			return nil
+		}
 		return d.Master.ReadFile(ctx, f, want, func(events *column.Block) error { return into.Events(events, want.Spans) })
 	}
 }

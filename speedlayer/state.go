@@ -43,6 +43,7 @@ type index struct {
 type part struct {
 	ID   uint64 `json:"id"`
 	Size int    `json:"size"`
+	Rows int    `json:"rows"`
 
 	rows *column.Block // nil once it is in Badger
 }
@@ -79,6 +80,19 @@ func (s *state) sizes() (open, unsaved int) {
 	return open, s.unsaved
 }
 
+func (s *state) viewRows() map[string]int64 {
+	rows := map[string]int64{}
+	for id, ix := range s.Views {
+		rows[id] = int64(ix.open.Groups())
+		for _, parts := range ix.Parts {
+			for _, p := range parts {
+				rows[id] += int64(p.Rows)
+			}
+		}
+	}
+	return rows
+}
+
 func (s *state) sealAll() {
 	for _, ix := range s.Views {
 		s.seal(ix)
@@ -100,7 +114,7 @@ func (s *state) seal(ix *index) (crowded bool) {
 
 func (s *state) addPart(ix *index, day int64, rows *column.Block) {
 	s.LastPart++
-	p := &part{ID: s.LastPart, Size: rows.Size(), rows: rows}
+	p := &part{ID: s.LastPart, Size: rows.Size(), Rows: rows.Rows, rows: rows}
 	ix.Parts[day] = append(ix.Parts[day], p)
 	s.unsaved += p.Size
 }

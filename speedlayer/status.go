@@ -27,9 +27,19 @@ func (l *lane) status(ctx context.Context, fresh bool) (s partial.Status, reache
 	for _, extent := range g.state.Days {
 		s.Extent = s.Extent.Hull(extent)
 	}
+	s.ViewRows = g.state.viewRows()
 	g.mu.Unlock()
 	for _, day := range g.snapshot.Days {
 		s.Extent = s.Extent.Hull(day.Extent)
+		for id := range s.ViewRows {
+			output, built := day.Views[id]
+			for _, f := range output.Files {
+				s.ViewRows[id] += f.Rows
+			}
+			if !built {
+				delete(s.ViewRows, id)
+			}
+		}
 	}
 	s.Snapshot, s.Cut, s.Batch = g.snapshot.Number, g.snapshot.Cut.Max(nil), g.snapshot.Total()
 	s.Total, s.Lag = reached.Total(), reached.Cut.Behind(end)

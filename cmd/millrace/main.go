@@ -48,7 +48,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(serveCommand(), queryCommand(), statusCommand(), recomputeCommand(), demoCommand(), trafficCommand())
+	root.AddCommand(serveCommand(), queryCommand(), sqlCommand(), statusCommand(), recomputeCommand(), demoCommand(), trafficCommand())
 	root.AddCommand(healthCommand(), tokenCommand(), acceptLossCommand())
 	return root
 }

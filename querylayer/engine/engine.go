@@ -47,12 +47,15 @@ type Answer struct {
 	Rows *column.Block
 	Zone *time.Location // in which to spell the column `time`, if it holds buckets
 	Meta Meta
+	// Values is set if the rows are to be given as a plain list too.
+	Values *column.Vector
 }
 
 // Meta describes an answer.
 type Meta struct {
 	Snapshot    int64          `json:"snapshot"`
 	View        string         `json:"view,omitempty"`
+	Plan        string         `json:"plan,omitempty"` // for SQL: which view serves it, or why none does
 	From        *string        `json:"from"`
 	To          *string        `json:"to"`
 	Granularity string         `json:"granularity,omitempty"`

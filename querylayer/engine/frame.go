@@ -57,12 +57,16 @@ func keepWhere(b *column.Block, condition sql.Expr, scope expr.Scope) (*column.B
 
 // page returns limit rows of b, or all if limit is negative, after the first offset in the given order.
 func page(b *column.Block, order []column.Order, offset, limit int64) *column.Block {
+	return b.Take(pageRows(b, order, offset, limit))
+}
+
+func pageRows(b *column.Block, order []column.Order, offset, limit int64) []uint32 {
 	skip := int(min(offset, int64(b.Rows)))
 	end := b.Rows
 	if limit >= 0 {
 		end = skip + int(min(limit, int64(b.Rows-skip)))
 	}
-	return b.Take(b.First(order, end)[skip:])
+	return b.First(order, end)[skip:]
 }
 
 // thenBy adds the named columns, ascending, to break the ties of an order.

@@ -19,6 +19,13 @@ const (
 	speedLayer = "speed"
 )
 
+func checkLayer(layer string) error {
+	if layer != bothLayers && layer != batchLayer && layer != speedLayer {
+		return problem.Invalid("layer is %q: use batch or speed, or leave it out for both", layer)
+	}
+	return nil
+}
+
 // gather returns partial results that hold each event once.
 //
 // The speed layer goes first and names the snapshot whose cut it starts at.

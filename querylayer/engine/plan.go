@@ -62,10 +62,8 @@ func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan
 		return nil, err
 	}
 	spec.States = p.measures.States
-	request := partial.Request{
-		DatasetName: v.Dataset.Name, DatasetID: v.Dataset.ID, Span: p.span, Spec: spec, Now: now,
-		NoScan: p.Scan != nil && !*p.Scan, AllowStale: p.AllowStale, Memory: e.Memory,
-	}
+	request := e.request(v.Dataset, now, p.Scan, p.AllowStale)
+	request.Span, request.Spec = p.span, spec
 	if request.OverView, err = v.Match(spec); err == nil {
 		request.ViewID = v.ID
 	}
@@ -74,20 +72,18 @@ func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan
 			return nil, problem.Invalid("the view %s is not enough for this query, as %v: leave out scan: false to read raw events", v.Name, err)
 		}
 	}
-	p.query, err = partial.Compile(request, e.Catalog)
+	p.query, err = e.compile(request)
 	return p, err
 }
 
 func (p *plan) checkOptions() error {
 	switch {
-	case p.Layer != bothLayers && p.Layer != batchLayer && p.Layer != speedLayer:
-		return problem.Invalid("layer is %q: use batch or speed, or leave it out for both", p.Layer)
 	case p.Limit != nil && *p.Limit < 0 || p.Offset < 0:
 		return problem.Invalid("limit and offset cannot be negative")
 	case p.Top != nil && (*p.Top < 1 || len(p.GroupBy) == 0):
 		return problem.Invalid("top keeps the leading groups, so it must be at least 1 and needs group_by")
 	}
-	return nil
+	return checkLayer(p.Layer)
 }
 
 // fitsGrain refuses what needs a scan whatever the events are. The layers refuse the rest.
@@ -125,7 +121,7 @@ func (p *plan) grouping() (rollup.Grouping, error) {
 	if err := errors.Join(keptErr, droppedErr, whereErr); err != nil {
 		return rollup.Grouping{}, err
 	}
-	return p.view.Narrow(slices.Concat(kept, dropped, view.Conjuncts(where)), keys), nil
+	return p.view.Narrow(slices.Concat(kept, dropped, sql.Conjuncts(where)), keys), nil
 }
 
 // parseCondition returns nil for no text.
@@ -134,6 +130,9 @@ func (p *plan) parseCondition(key, text string, columns []column.Field) (sql.Exp
 		return nil, nil
 	}
 	e, err := view.Parse(text, columns)
+	if err == nil && rollup.Unnests(e) {
+		err = sql.Errorf(e.Pos(), "unnest cannot be used in a condition: use list_contains")
+	}
 	if err == nil {
 		scope := p.scope
 		scope.Columns = columns

@@ -18,6 +18,19 @@ func (b *bags[T]) add(group uint32, value T) {
 	b.looseGroups, b.loose = append(b.looseGroups, group), append(b.loose, value)
 }
 
+func (b *bags[T]) addAll(groups []uint32, values []T) {
+	b.looseGroups, b.loose = append(b.looseGroups, groups...), append(b.loose, values...)
+}
+
+// lists returns a list for each group, or null for an empty one, given an item for each settled value.
+func (b *bags[T]) lists(items *column.Vector) *column.Vector {
+	filled := make([]bool, b.groups)
+	for g := range filled {
+		filled[g] = len(b.of(g)) > 0
+	}
+	return &column.Vector{Type: column.ListOf(items.Type), Offsets: b.starts, Items: items, Nulls: nullsUnless(filled)}
+}
+
 // due reports whether enough is loose to pay for settling, which passes over everything.
 func (b *bags[T]) due() bool {
 	return len(b.loose) >= max(1<<13, 2*len(b.values), 8*b.groups)

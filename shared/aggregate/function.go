@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"strings"
+
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/sql"
 )
@@ -41,6 +43,14 @@ func define(name string) (definition, bool) {
 		return definition{"approx_count_distinct(x)", 1, bindApproxCountDistinct}, true
 	case "approx_quantile":
 		return definition{"approx_quantile(number, 0.95)", 2, bindApproxQuantile}, true
+	case "variance", "var_samp", "var_pop", "stddev", "stddev_samp", "stddev_pop":
+		return definition{name + "(number)", 1, spread{population: strings.HasSuffix(name, "_pop"), root: strings.HasPrefix(name, "stddev")}.bind}, true
+	case "arg_min", "argmin", "min_by":
+		return definition{name + "(x, by)", 2, bindArgMin}, true
+	case "arg_max", "argmax", "max_by":
+		return definition{name + "(x, by)", 2, bindArgMax}, true
+	case "sample":
+		return definition{"sample(x, 10)", 2, bindSample}, true
 	}
 	return definition{}, false
 }
@@ -60,8 +70,10 @@ func Bind(c *sql.Call, types []column.Type) (*Function, error) {
 		return nil, sql.Errorf(c.At, "%s is not an aggregate function", c.Name)
 	case len(c.Args) != d.args && !countsRows:
 		return nil, sql.Errorf(c.At, "%s has the wrong number of arguments: write %s", c.Name, d.usage)
+	case c.Distinct && c.Name == "count" && !countsRows:
+		d.bind = bindCountDistinct
 	case c.Distinct:
-		return nil, sql.Errorf(c.At, "%s(distinct …) is not supported", c.Name)
+		return nil, sql.Errorf(c.At, "%s(distinct …) is not supported: only count takes distinct", c.Name)
 	}
 	return d.bind(call{Call: c, types: types})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/millrace/millrace/shared/aggregate"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/column/columntest"
+	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/view"
@@ -78,6 +79,11 @@ func of(t *testing.T, call string, typ column.Type, values ...any) any {
 	b := &column.Block{Rows: len(values)}
 	b.Add("g", column.RepeatInt(column.Int(), 0, len(values)))
 	b.Add("x", columntest.Vector(typ, values...))
+	offsets := make([]int64, len(values))
+	for i := range offsets {
+		offsets[i] = int64(i)
+	}
+	eventlog.AddPositions(b, eventlog.Stream{Epoch: 1}, offsets)
 	s := newSubject(t, call, b.Fields())
 	answers, err := s.answers(s.merge(s.over(b)))
 	must(t, err)

@@ -15,8 +15,12 @@ import (
 
 func callsFor(t column.Type) []string {
 	calls := []string{"count(*)", "count(x)", "count(x) filter (where g % 2 = 0)", "min(x)", "max(x)", "approx_count_distinct(x)"}
+	calls = append(calls, "arg_min(x, y)", "arg_max(y, x)")
+	if !t.List {
+		calls = append(calls, "count(distinct x)", "sample(x, 1)", "sample(x, 40)")
+	}
 	if t.Numeric() {
-		calls = append(calls, "sum(x)", "avg(x)", "approx_quantile(x, 0.5)", "approx_quantile(x, 1)")
+		calls = append(calls, "stddev(x)", "var_pop(x)", "sum(x)", "avg(x)", "approx_quantile(x, 0.5)", "approx_quantile(x, 1)")
 	}
 	return calls
 }

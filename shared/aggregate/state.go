@@ -61,6 +61,11 @@ const (
 	kindMax       = "max"
 	kindSketch    = "hll"
 	kindHistogram = "histogram"
+	kindSet       = "set"
+	kindMoments   = "moments"
+	kindArgMin    = "arg_min"
+	kindArgMax    = "arg_max"
+	kindSample    = "sample"
 )
 
 // New returns an empty state for arguments of the given types.
@@ -81,6 +86,16 @@ func (s Spec) New(args []column.Type) (State, error) {
 		return &distinctSketch{}, nil
 	case s.Kind == kindHistogram && args[0].Numeric():
 		return &histogram{}, nil
+	case s.Kind == kindSet && !args[0].List:
+		return &distinctSet{values: column.NewInterner(args[0])}, nil
+	case s.Kind == kindMoments && args[0].Numeric():
+		return &moments{}, nil
+	case s.Kind == kindArgMin && len(args) == 2:
+		return newArgExtreme(args, least), nil
+	case s.Kind == kindArgMax && len(args) == 2:
+		return newArgExtreme(args, greatest), nil
+	case s.Kind == kindSample && !args[0].List && s.Keep > 0:
+		return &reservoir{keep: s.Keep, pool: column.New(args[0])}, nil
 	}
 	return nil, fmt.Errorf("cannot keep the state %s over %v", s.Name(), args)
 }

@@ -51,6 +51,18 @@ func TestExactValues(t *testing.T) {
 		{"approx_count_distinct(x)", column.Float(), []any{0.0, math.Copysign(0, -1)}, int64(1)},
 		{"approx_quantile(x, 0.5)", column.Int(), []any{nil}, nil},
 		{"approx_quantile(x, 0.5)", column.Int(), []any{int64(4), int64(1), int64(3), int64(2)}, int64(2)},
+		{"count(distinct x)", column.String(), []any{"a", "", nil, "a"}, int64(2)},
+		{"count(distinct x)", column.Int(), []any{nil}, int64(0)},
+		{"variance(x)", column.Int(), []any{int64(5)}, nil},
+		{"var_pop(x)", column.Int(), []any{int64(5)}, 0.0},
+		{"variance(x)", column.Int(), []any{most, most - 1, most - 2}, 1.0},
+		{"stddev(x)", column.Decimal(18, 2), []any{int64(100), int64(300), int64(500)}, 2.0},
+		{"stddev_pop(x)", column.Float(), []any{1e15 + 1, 1e15 + 3}, 1.0},
+		{"variance(x)", column.Float(), []any{1e308, -1e308}, nil},
+		{"arg_min(x, length(x))", column.String(), []any{"ccc", "b", "a", nil}, "a"},
+		{"arg_max(x, length(x))", column.String(), []any{"d", "cc", "bb"}, "bb"},
+		{"sample(x, 3)", column.Int(), []any{nil, int64(4)}, []any{int64(4)}},
+		{"sample(x, 3)", column.Int(), []any{nil}, nil},
 		{"approx_quantile(x, 0)", column.Float(), []any{0.0, -10.0, 3.0}, -10.0},
 	} {
 		if got := of(t, c.call, c.typ, c.values...); !agree(got, c.want) {
@@ -107,6 +119,32 @@ func TestApproxQuantileIsWithinOnePercent(t *testing.T) {
 					t.Errorf("%s, %d values, p%d: got %g, want %g", name, n, percent, got, want)
 				}
 			}
+		}
+	}
+}
+
+func TestSampleIsUniform(t *testing.T) {
+	const n, keep, bands = 40_000, 4000, 10
+	values := make([]any, n)
+	for i := range values {
+		values[i] = int64(i)
+	}
+	drawn, byRange, byRemainder := map[any]bool{}, make([]float64, bands), make([]float64, bands)
+	for _, x := range of(t, fmt.Sprintf("sample(x, %d)", keep), column.Int(), values...).([]any) {
+		drawn[x] = true
+		byRange[x.(int64)*bands/n]++
+		byRemainder[x.(int64)%bands]++
+	}
+	if len(drawn) != keep {
+		t.Fatalf("%d distinct events were drawn, want %d", len(drawn), keep)
+	}
+	for _, counts := range [][]float64{byRange, byRemainder} {
+		var chiSquared float64
+		for _, count := range counts {
+			chiSquared += math.Pow(count-keep/bands, 2) / (keep / bands)
+		}
+		if chiSquared > 27.9 { // one in a thousand, at nine degrees of freedom
+			t.Errorf("the draws %v are not uniform", counts)
 		}
 	}
 }

@@ -56,6 +56,8 @@ type Request interface {
 	Block(events *column.Block)
 	// Reject adds an event that was not accepted.
 	Reject(r *event.Reject)
+	// Earlier returns the receipt of the same key and body, if the log can tell that they came before.
+	Earlier() (Receipt, bool)
 	// Commit returns once the request is durable. After an error it may still become so.
 	Commit(ctx context.Context) (Receipt, error)
 }

@@ -7,7 +7,12 @@ import (
 	"github.com/millrace/millrace/shared/column"
 )
 
-func (c *compiler) cast(at int, n *node, to valueType) *node { return c.convert(at, n, to, false) }
+func (c *compiler) cast(at int, n *node, to valueType) *node {
+	if n.isTextLiteral() && to == timestampType { // times are instants, so an offset counts
+		n = c.convert(at, n, zonedType, false)
+	}
+	return c.convert(at, n, to, false)
+}
 
 // convert is CAST or, if lenient, TRY_CAST.
 func (c *compiler) convert(at int, n *node, to valueType, lenient bool) *node {

@@ -4,6 +4,7 @@
 package partial
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -19,16 +20,18 @@ const Newest = -1
 
 // Request is a question as plain data, which can be sent to another process.
 type Request struct {
-	DatasetName string          `json:"dataset"`
-	DatasetID   string          `json:"dataset_id"`
-	Span        calendar.Span   `json:"span"`
-	Spec        rollup.Spec     `json:"spec"`              // over events
-	ViewID      string          `json:"view_id,omitempty"` // of a view that matches Spec
-	OverView    rollup.Grouping `json:"over_view"`
-	Now         time.Time       `json:"now"`
-	NoScan      bool            `json:"no_scan,omitempty"`
-	AllowStale  bool            `json:"allow_stale,omitempty"`
-	Memory      int64           `json:"memory"` // bytes that each layer may use
+	DatasetName string            `json:"dataset"`
+	DatasetID   string            `json:"dataset_id"`
+	Span        calendar.Span     `json:"span"`
+	Spec        rollup.Spec       `json:"spec"`              // over events
+	ViewID      string            `json:"view_id,omitempty"` // of a view that matches Spec
+	OverView    rollup.Grouping   `json:"over_view"`
+	Listing     *Listing          `json:"listing,omitempty"` // in place of grouping
+	Lookups     map[string]string `json:"lookups,omitempty"` // the hashes of those that Spec uses
+	Now         time.Time         `json:"now"`
+	NoScan      bool              `json:"no_scan,omitempty"`
+	AllowStale  bool              `json:"allow_stale,omitempty"`
+	Memory      int64             `json:"memory"` // bytes that each layer may use
 }
 
 // Query is a compiled Request. It is safe for concurrent use.
@@ -43,10 +46,10 @@ type Query struct {
 // Compile prepares a request for this process's catalog.
 func Compile(r Request, catalog *view.Catalog) (*Query, error) {
 	differs := func() error {
-		return problem.Unavailable("the roles define the dataset %s or its views differently: restart them all with one configuration", r.DatasetName)
+		return problem.Unavailable("the roles define the dataset %s, its views or its lookups differently: restart them all with one configuration", r.DatasetName)
 	}
 	d, err := catalog.Dataset(r.DatasetName)
-	if err != nil || d.ID != r.DatasetID {
+	if err != nil || d.ID != r.DatasetID || !maps.Equal(d.LookupsIn(r.Spec), r.Lookups) {
 		return nil, differs()
 	}
 	q, scope := &Query{Request: r, Dataset: d}, d.Scope

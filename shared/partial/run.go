@@ -35,6 +35,7 @@ type Task func(ctx context.Context, into *Sink) error
 type Sink struct {
 	query         *Query
 	table         *rollup.Table
+	list          *list // in place of table, for a Listing
 	rows, scanned int64
 	size          int64
 	allSizes      *atomic.Int64
@@ -48,14 +49,18 @@ func (q *Query) Run(ctx context.Context, snapshot int64, tasks []Task) (*Result,
 	var next, size atomic.Int64
 	for w := range sinks {
 		sink := &Sink{query: q, table: q.Rollup.NewTable(), allSizes: &size}
-		sinks[w] = sink
+		if sinks[w] = sink; q.Listing != nil {
+			sink.list = &list{Listing: q.Listing, rows: column.NewBlock(q.Rollup.Keys())}
+		}
 		workers.Go(func() error {
 			for i := next.Add(1); i <= int64(len(tasks)); i = next.Add(1) {
 				if err := errors.Join(tasks[i-1](ctx, sink), ctx.Err()); err != nil {
 					return err
 				}
 			}
-			blocks[w] = sink.table.Export()
+			if blocks[w] = sink.table.Export(); sink.list != nil {
+				blocks[w] = sink.list.rows
+			}
 			return nil
 		})
 	}
@@ -84,7 +89,16 @@ func (s *Sink) Events(events *column.Block, spans []calendar.Span) error {
 	if spans != nil {
 		events = within(events, s.query.Dataset.Schema.Time.Column, spans)
 	}
-	return s.add(&s.scanned, func() error { return s.table.AddEvents(events) })
+	if s.list == nil {
+		return s.add(&s.scanned, func() error { return s.table.AddEvents(events) })
+	}
+	keys, err := s.query.Rollup.Project(events)
+	if err != nil {
+		return Blame(err)
+	}
+	s.list.add(keys)
+	s.scanned += int64(keys.Rows)
+	return s.resize(s.list.rows.Size())
 }
 
 func (s *Sink) add(counter *int64, add func() error) error {
@@ -93,7 +107,11 @@ func (s *Sink) add(counter *int64, add func() error) error {
 		return Blame(err)
 	}
 	*counter += s.table.Added() - before
-	grown := int64(s.table.Size()) - s.size
+	return s.resize(s.table.Size())
+}
+
+func (s *Sink) resize(size int) error {
+	grown := int64(size) - s.size
 	s.size += grown
 	return s.query.CheckMemory(s.allSizes.Add(grown))
 }

@@ -1,17 +1,22 @@
 package rollup
 
 import (
+	"slices"
+
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/sql"
 )
 
 // grouping is a compiled Grouping, with the rollup's buckets.
 type grouping struct {
-	where      *expr.Program
-	timeColumn string
-	buckets    *calendar.Buckets
-	keys       []key
+	where           *expr.Program
+	list, itemWhere *expr.Program // with Unnest
+	once            bool
+	timeColumn      string
+	buckets         *calendar.Buckets
+	keys            []key
 }
 
 type key struct {
@@ -20,11 +25,26 @@ type key struct {
 }
 
 func compileGrouping(spec Grouping, buckets *calendar.Buckets, timeColumn string, scope expr.Scope) (*grouping, error) {
-	where, err := compileCondition(spec.Where, scope)
+	conditions, err := sql.ParseConjuncts(spec.Where)
 	if err != nil {
 		return nil, err
 	}
-	g := &grouping{where: where, timeColumn: timeColumn, buckets: buckets}
+	g := &grouping{timeColumn: timeColumn, buckets: buckets, once: spec.Once}
+	if g.where, err = compileAll(slices.DeleteFunc(slices.Clone(conditions), Unnests), scope); err != nil {
+		return nil, err
+	}
+	if spec.Unnest != "" {
+		list, err := sql.ParseExpr(spec.Unnest)
+		if err != nil {
+			return nil, err
+		}
+		if g.list, err = compileList(list, scope); err != nil {
+			return nil, err
+		}
+		if g.itemWhere, err = compileAll(slices.DeleteFunc(conditions, func(e sql.Expr) bool { return !Unnests(e) }), scope); err != nil {
+			return nil, err
+		}
+	}
 	for _, k := range spec.Keys {
 		program, err := compile(k.SQL, scope)
 		if err != nil {
@@ -51,7 +71,7 @@ func (g *grouping) columns() []string {
 	if g.buckets != nil {
 		names = append(names, g.timeColumn)
 	}
-	names = appendColumns(names, g.where)
+	names = appendColumns(names, g.where, g.list, g.itemWhere)
 	for _, k := range g.keys {
 		names = appendColumns(names, k.program)
 	}
@@ -67,6 +87,12 @@ func (g *grouping) apply(b *column.Block, scratch *scratch) (*column.Block, []*c
 		}
 		if len(rows) < b.Rows {
 			b = b.Take(rows)
+		}
+	}
+	if g.list != nil && b.Rows > 0 {
+		var err error
+		if b, err = g.expand(b); err != nil {
+			return nil, nil, err
 		}
 	}
 	if b.Rows == 0 {

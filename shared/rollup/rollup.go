@@ -31,6 +31,10 @@ type Key struct {
 type Grouping struct {
 	Where string `json:"where,omitempty"`
 	Keys  []Key  `json:"keys,omitempty"`
+	// Unnest is a list. Each of its items makes a row, in which unnest(list) is that item.
+	Unnest string `json:"unnest,omitempty"`
+	// Once keeps only an event's first item that meets Where, so that the event counts once.
+	Once bool `json:"once,omitempty"`
 }
 
 // Spec describes a rollup of events in SQL, so that it can be stored and sent.
@@ -38,6 +42,18 @@ type Spec struct {
 	Grouping
 	Buckets *calendar.Buckets `json:"buckets,omitempty"`
 	States  []aggregate.Spec  `json:"states,omitempty"`
+}
+
+// Expressions returns all the SQL in the spec.
+func (s Spec) Expressions() []string {
+	texts := []string{s.Where, s.Unnest}
+	for _, k := range s.Keys {
+		texts = append(texts, k.SQL)
+	}
+	for _, state := range s.States {
+		texts = append(append(texts, state.Filter), state.Args...)
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }
 
 // Rollup is a compiled Spec. It is safe for concurrent use.
@@ -72,11 +88,16 @@ func Compile(spec Spec, timeColumn string, scope expr.Scope) (*Rollup, error) {
 		r.states = append(r.states, compiled)
 		r.columns = appendColumns(appendColumns(r.columns, compiled.filter), compiled.args...)
 	}
+	r.columns = slices.DeleteFunc(r.columns, func(name string) bool { return name == itemColumn })
 	return r, nil
 }
 
 func compileState(spec aggregate.Spec, scope expr.Scope) (state, error) {
-	filter, err := compileCondition(spec.Filter, scope)
+	conditions, err := sql.ParseConjuncts(spec.Filter)
+	if err != nil {
+		return state{}, err
+	}
+	filter, err := compileAll(conditions, scope)
 	if err != nil {
 		return state{}, err
 	}
@@ -104,15 +125,15 @@ func compile(text string, scope expr.Scope) (*expr.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expr.Compile(e, scope)
+	return CompileExpr(e, scope)
 }
 
-// compileCondition returns nil for no condition.
-func compileCondition(text string, scope expr.Scope) (*expr.Program, error) {
-	if text == "" {
+// compileAll returns the program of all the conditions together, or nil for none.
+func compileAll(conditions []sql.Expr, scope expr.Scope) (*expr.Program, error) {
+	if len(conditions) == 0 {
 		return nil, nil
 	}
-	e, err := sql.ParseExpr(text)
+	e, scope, err := itemize(sql.And(conditions...), scope)
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +167,16 @@ func (r *Rollup) Fields() []column.Field {
 		fields = append(fields, s.stored...)
 	}
 	return fields
+}
+
+// Project returns the keys of each event that meets the condition, without grouping.
+func (r *Rollup) Project(events *column.Block) (*column.Block, error) {
+	b, keys, err := r.events.apply(events.Only(r.columns), new(scratch))
+	out := column.NewBlock(r.keys)
+	if err == nil && b.Rows > 0 {
+		out.Rows, out.Columns = b.Rows, keys
+	}
+	return out, err
 }
 
 // Shortcut computes a rollup from the partial rows of a finer one, instead of from events.

@@ -30,20 +30,30 @@ type Dataset struct {
 	ID    string     // a hash of all that decides what its events mean
 	Scope expr.Scope // of expressions over its events
 	Views []*View
+
+	lookupIDs map[string]string
 }
 
 // Compile checks every expression of a configuration. Errors name file and line.
 func Compile(cfg *config.Config) (*Catalog, error) {
 	c := &Catalog{}
 	var faults []error
+	lookups, lookupIDs := map[string]*expr.Lookup{}, map[string]string{}
+	for _, declared := range cfg.Lookups {
+		var err error
+		if lookups[declared.Name], lookupIDs[declared.Name], err = loadLookup(declared); err != nil {
+			return nil, declared.At.Errorf("lookup %s, in %s: %w", declared.Name, declared.File, err)
+		}
+	}
 	for _, declared := range cfg.Datasets {
 		if len(declared.DedupeBy) > 0 {
 			faults = append(faults, declared.At.Errorf("dedupe_by is not supported: remove it"))
 		}
 		c.Datasets = append(c.Datasets, &Dataset{
-			Dataset: declared,
-			ID:      identify(declared.Schema, declared.DedupeBy),
-			Scope:   expr.Scope{Columns: append(declared.Schema.Columns(), eventlog.PositionFields()...)},
+			Dataset:   declared,
+			ID:        identify(declared.Schema, declared.DedupeBy),
+			Scope:     expr.Scope{Columns: append(declared.Schema.Columns(), eventlog.PositionFields()...), Lookups: lookups},
+			lookupIDs: lookupIDs,
 		})
 	}
 	for _, declared := range cfg.Views {

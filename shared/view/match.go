@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/sql"
 )
@@ -14,16 +15,22 @@ import (
 // left to the caller: a row serves only if it lies in the range and in one bucket.
 func (v *View) Match(spec rollup.Spec) (rollup.Grouping, error) {
 	var over rollup.Grouping
+	switch {
+	case v.Spec.Unnest != "" && (spec.Unnest != v.Spec.Unnest || spec.Once):
+		return over, fmt.Errorf("it counts an event once for each item of %s", v.Spec.Unnest)
+	case spec.Unnest != v.Spec.Unnest:
+		return over, fmt.Errorf("it does not unnest %s", spec.Unnest)
+	}
 	for _, s := range spec.States {
 		if !hasState(v.Spec.States, s) {
 			return over, fmt.Errorf("it does not keep %s", s.Name())
 		}
 	}
-	wanted, err := conjunctsOf(spec.Where)
+	wanted, err := sql.ParseConjuncts(spec.Where)
 	if err != nil {
 		return over, err
 	}
-	for _, condition := range Conjuncts(v.Where) {
+	for _, condition := range sql.Conjuncts(v.Where) {
 		text := condition.String()
 		at := slices.IndexFunc(wanted, func(e sql.Expr) bool { return e.String() == text })
 		if at < 0 {
@@ -35,7 +42,7 @@ func (v *View) Match(spec rollup.Spec) (rollup.Grouping, error) {
 	for _, k := range v.Spec.Keys {
 		dimensions[k.SQL] = k.Name
 	}
-	if over.Where, err = overDimensions(And(wanted...), dimensions); err != nil {
+	if over.Where, err = v.overDimensions(sql.And(wanted...), dimensions); err != nil {
 		return over, err
 	}
 	for _, k := range spec.Keys {
@@ -43,7 +50,7 @@ func (v *View) Match(spec rollup.Spec) (rollup.Grouping, error) {
 		if err != nil {
 			return over, err
 		}
-		if k.SQL, err = overDimensions(e, dimensions); err != nil {
+		if k.SQL, err = v.overDimensions(e, dimensions); err != nil {
 			return over, err
 		}
 		over.Keys = append(over.Keys, k)
@@ -51,58 +58,29 @@ func (v *View) Match(spec rollup.Spec) (rollup.Grouping, error) {
 	return over, nil
 }
 
-func overDimensions(e sql.Expr, dimensions map[string]string) (string, error) {
+func (v *View) overDimensions(e sql.Expr, dimensions map[string]string) (string, error) {
 	if e == nil {
 		return "", nil
 	}
 	var fault error
 	out := sql.Rewrite(e, func(node sql.Expr) sql.Expr {
-		replaced := replaceKey(node, dimensions)
-		if c, ok := node.(*sql.Column); ok && replaced == nil {
-			fault = cmp.Or(fault, fmt.Errorf("it has no dimension %s", c))
+		if replaced := cmp.Or(replaceKey(node, dimensions), v.overBuckets(node)); replaced != nil {
+			return replaced
 		}
-		return replaced
+		switch c, isColumn := node.(*sql.Column); {
+		case isColumn && c.Name == v.Dataset.Schema.Time.Column:
+			fault = cmp.Or(fault, fmt.Errorf("it knows %s only to its grain of %s", c, calendar.GrainName(v.Grain)))
+		case isColumn, isUnnest(node):
+			fault = cmp.Or(fault, fmt.Errorf("it has no dimension %s", node))
+		}
+		return nil
 	})
 	return out.String(), fault
 }
 
-func conjunctsOf(text string) ([]sql.Expr, error) {
-	if text == "" {
-		return nil, nil
-	}
-	e, err := sql.ParseExpr(text)
-	return Conjuncts(e), err
-}
-
-// Conjuncts returns the conditions that e, which may be nil, joins with AND.
-func Conjuncts(e sql.Expr) []sql.Expr {
-	if and, ok := e.(*sql.Binary); ok && and.Op == "and" {
-		return append(Conjuncts(and.Left), Conjuncts(and.Right)...)
-	}
-	if e == nil {
-		return nil
-	}
-	return []sql.Expr{e}
-}
-
-// And joins conditions. It returns nil for none.
-func And(conditions ...sql.Expr) (all sql.Expr) {
-	for _, c := range conditions {
-		if all == nil {
-			all = c
-		} else {
-			all = &sql.Binary{At: c.Pos(), Op: "and", Left: all, Right: c}
-		}
-	}
-	return all
-}
-
-// Text spells e, or returns "" for nil.
-func Text(e sql.Expr) string {
-	if e == nil {
-		return ""
-	}
-	return e.String()
+func isUnnest(node sql.Expr) bool {
+	call, ok := node.(*sql.Call)
+	return ok && call.Name == rollup.Unnest
 }
 
 // ColumnsIn returns the columns that e, which may be nil, reads.
@@ -120,15 +98,21 @@ func ColumnsIn(e sql.Expr) (names []string) {
 
 // Narrow is the inverse of Match. It spells over the dataset's fields the
 // view's events that meet conditions on its dimensions, grouped by some of those.
+// Unless it is grouped by a list's items, an event counts once.
 func (v *View) Narrow(conditions []sql.Expr, keys []Term) rollup.Grouping {
 	var g rollup.Grouping
-	where := Conjuncts(v.Where)
+	where := sql.Conjuncts(v.Where)
 	for _, c := range conditions {
 		where = append(where, Substitute(c, v.Dimensions))
 	}
-	g.Where = Text(And(where...))
+	g.Where = sql.Text(sql.And(where...))
+	if slices.ContainsFunc(where, rollup.Unnests) {
+		g.Unnest, g.Once = v.Spec.Unnest, true
+	}
 	for _, k := range keys {
-		g.Keys = append(g.Keys, rollup.Key{Name: k.Name, SQL: k.Expr.String()})
+		if g.Keys = append(g.Keys, rollup.Key{Name: k.Name, SQL: k.Expr.String()}); rollup.Unnests(k.Expr) {
+			g.Unnest, g.Once = v.Spec.Unnest, false
+		}
 	}
 	return g
 }

@@ -30,8 +30,8 @@ func (m *Measures) Extract(e sql.Expr, keys map[string]string) (sql.Expr, error)
 		if replaced := replaceKey(node, keys); replaced != nil {
 			return replaced
 		}
-		if c, ok := node.(*sql.Column); ok {
-			fault = cmp.Or(fault, sql.Errorf(c.At, "%s has many values in a group: group by it, or put it inside an aggregate such as max(%s)", c, c))
+		if _, isColumn := node.(*sql.Column); isColumn || isUnnest(node) {
+			fault = cmp.Or(fault, sql.Errorf(node.Pos(), "%s has many values in a group: group by it, or put it inside an aggregate such as max(%[1]s)", node))
 		}
 		return nil
 	})

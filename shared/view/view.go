@@ -33,6 +33,8 @@ type View struct {
 
 	Spec   rollup.Spec
 	Rollup *rollup.Rollup
+
+	list sql.Expr // that its dimensions unnest
 }
 
 // Term is a named expression over a dataset's fields.
@@ -76,7 +78,7 @@ func compileView(declared config.View, d *Dataset) (*View, error) {
 	if v.Rollup, err = rollup.Compile(v.Spec, d.Schema.Time.Column, d.Scope); err != nil {
 		return nil, declared.At.Errorf("view %s: %w", v.Name, err)
 	}
-	v.ID = identify(stateFormat, v.Spec, v.fieldsRead(), d.DedupeBy)
+	v.ID = identify(stateFormat, v.Spec, v.fieldsRead(), d.DedupeBy, d.LookupsIn(v.Spec))
 	return v, nil
 }
 
@@ -94,7 +96,7 @@ func TypeOf(e sql.Expr, scope expr.Scope) (column.Type, error) {
 	if call := FirstAggregate(e); call != nil {
 		return column.Type{}, sql.Errorf(call.At, "the aggregate %s cannot be used here, where each row is taken alone", call.Name)
 	}
-	p, err := expr.Compile(e, scope)
+	p, err := rollup.CompileExpr(e, scope)
 	if err != nil {
 		return column.Type{}, err
 	}
@@ -110,12 +112,22 @@ func CheckCondition(e sql.Expr, scope expr.Scope) error {
 	return sql.Errorf(e.Pos(), "a condition must be true or false, but %s is of type %s: compare it with something", e, t)
 }
 
+var errOnlyDimensions = errors.New("only a dimension can unnest a list: use list_contains or len here")
+
 func (v *View) setWhere(_ string, e sql.Expr) error {
 	v.Where, v.Spec.Where = e, e.String()
+	if rollup.Unnests(e) {
+		return errOnlyDimensions
+	}
 	return CheckCondition(e, v.Dataset.Scope)
 }
 
 func (v *View) addDimension(name string, e sql.Expr) error {
+	list, err := rollup.ListIn(e, v.list)
+	if err != nil {
+		return err
+	}
+	v.list, v.Spec.Unnest = list, sql.Text(list)
 	t, err := TypeOf(e, v.Dataset.Scope)
 	v.Dimensions = append(v.Dimensions, Term{Field: column.Field{Name: name, Type: t}, Expr: e})
 	v.Spec.Keys = append(v.Spec.Keys, rollup.Key{Name: name, SQL: e.String()})
@@ -123,6 +135,9 @@ func (v *View) addDimension(name string, e sql.Expr) error {
 }
 
 func (v *View) addMetric(name string, e sql.Expr) error {
+	if rollup.Unnests(e) {
+		return errOnlyDimensions
+	}
 	measures := Measures{Scope: v.Dataset.Scope}
 	overResults, err := measures.Extract(e, nil)
 	if err != nil {

@@ -69,6 +69,11 @@ func (r *request) addEntry(header entryHeader, appendPayload func([]byte) []byte
 	_, _ = binary.Encode((*r.entries)[start:], binary.LittleEndian, header) // there is room
 }
 
+func (r *request) Earlier() (eventlog.Receipt, bool) {
+	first, found, _ := r.log.keys.find(r.mark.Key)
+	return first.Receipt, r.keyed && found && first.Digest == r.mark.Digest
+}
+
 func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	defer entryBuffers.Put(r.entries)
 	if r.addBlock(kindRejects, r.rejects); len(*r.entries) == 0 {

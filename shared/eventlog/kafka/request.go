@@ -80,6 +80,9 @@ func (r *request) Reject(bad *event.Reject) {
 	r.receipt.Rejected++
 }
 
+// Earlier cannot tell: only readers know the keys.
+func (r *request) Earlier() (eventlog.Receipt, bool) { return eventlog.Receipt{}, false }
+
 func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	if len(r.records) == 0 {
 		return r.receipt, nil

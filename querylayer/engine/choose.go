@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/partial"
+	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/sql"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// eventCost is about how many view rows in memory can be read for one event from Parquet.
+const eventCost = 10
+
+// choice is which view serves a statement, and why each of the others does not.
+type choice struct {
+	view     string
+	verdicts []verdict
+}
+
+type verdict struct{ view, reason string }
+
+type candidate struct {
+	*view.View
+	over rollup.Grouping
+	cost float64
+}
+
+// choose gives the request its range, and the cheapest view that has the same answer as a scan.
+func (e *Engine) choose(ctx context.Context, p *sqlPlan, request *partial.Request) choice {
+	var rest []sql.Expr
+	request.Span, rest = timeRange(p.inner.where, p.dataset.Schema.Time.Column, p.inner.scope)
+	request.Spec.Where = sql.Text(sql.And(rest...))
+	var (
+		c    choice
+		fits []candidate
+	)
+	for _, v := range p.dataset.Views {
+		over, err := v.Match(request.Spec)
+		switch {
+		case !p.inner.grouped:
+			c.verdicts = append(c.verdicts, verdict{v.Name, "it keeps groups, and the statement lists events"})
+		case err != nil:
+			c.verdicts = append(c.verdicts, verdict{v.Name, err.Error()})
+		default:
+			fits = append(fits, candidate{View: v, over: over})
+		}
+	}
+	if len(fits) == 0 {
+		return c
+	}
+	if len(fits) > 1 {
+		status, _ := e.Speed.Status(ctx, p.dataset.Name, false) // without it any choice is still right
+		for i := range fits {
+			fits[i].cost = cost(fits[i].View, request.Span, status, request.NoScan)
+		}
+	}
+	slices.SortStableFunc(fits, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.cost, b.cost), cmp.Compare(len(a.Dimensions), len(b.Dimensions)), cmp.Compare(b.Grain, a.Grain))
+	})
+	c.view, request.ViewID, request.OverView = fits[0].Name, fits[0].ID, fits[0].over
+	for _, other := range fits[1:] {
+		c.verdicts = append(c.verdicts, verdict{other.Name, "it fits, but " + c.view + " costs no more"})
+	}
+	return c
+}
+
+// cost estimates the work of answering from a view, taking events to be spread evenly in time.
+func cost(v *view.View, span calendar.Span, status partial.Status, noScan bool) float64 {
+	share := func(s calendar.Span) float64 {
+		s = s.Intersect(status.Extent)
+		return float64(max(s.To-s.From, 0)) / float64(max(status.Extent.To-status.Extent.From, 1))
+	}
+	whole := calendar.Span{From: calendar.Floor(span.From+v.Grain-1, v.Grain), To: calendar.Floor(span.To, v.Grain)}
+	rows, built := status.ViewRows[v.ID]
+	if !built {
+		whole = calendar.Span{}
+	}
+	scanned := (share(span) - share(whole)) * float64(status.Total.Events) * eventCost
+	if noScan && whole != span {
+		scanned += 1e30
+	}
+	return share(whole)*float64(rows) + scanned
+}
+
+func (c choice) summary() string {
+	if c.view != "" {
+		return "the view " + c.view + " serves the statement"
+	}
+	reasons := []string{}
+	for _, v := range c.verdicts {
+		reasons = append(reasons, fmt.Sprintf("%s: %s", v.view, v.reason))
+	}
+	return "no view fits, so it takes a scan of events (" + cmp.Or(strings.Join(reasons, "; "), "the dataset has none") + ")"
+}
+
+// rows is the answer to EXPLAIN: first the source that is used, then the views that are not.
+func (c choice) rows() *column.Block {
+	b := column.NewBlock([]column.Field{
+		{Name: "source", Type: column.String()}, {Name: "used", Type: column.Bool()}, {Name: "reason", Type: column.String()},
+	})
+	first := verdict{"scan", "no view gives the same answer"}
+	if c.view != "" {
+		first = verdict{c.view, "it is the cheapest view that gives the same answer; any ragged ends of the range are scanned"}
+	}
+	used := int64(1)
+	for _, v := range append([]verdict{first}, c.verdicts...) {
+		b.Columns[0].AppendString(v.view)
+		b.Columns[1].AppendInt(used)
+		b.Columns[2].AppendString(v.reason)
+		b.Rows, used = b.Rows+1, 0
+	}
+	return b
+}
+
+// timeRange takes the conditions that compare the event's time with a constant, as a span, and returns the rest.
+func timeRange(conditions []sql.Expr, timeColumn string, scope expr.Scope) (span calendar.Span, rest []sql.Expr) {
+	span = calendar.AllTime()
+	bound := func(left sql.Expr, op string, right sql.Expr) (calendar.Span, bool) {
+		if c, ok := left.(*sql.Column); !ok || c.Name != timeColumn {
+			return span, false
+		}
+		// Beside a timestamp, the constant is converted as the comparison would convert it.
+		at, err := view.Constant(&sql.Call{Name: "coalesce", Args: []sql.Expr{right, &sql.Cast{Operand: &sql.Literal{}, Type: "timestamp"}}}, scope)
+		if err != nil || at.Type != column.Timestamp() || at.Null(0) {
+			return span, false
+		}
+		return spanWhere(op, at.Int(0))
+	}
+	mirrored := map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
+	for _, condition := range conditions {
+		var (
+			s  calendar.Span
+			ok bool
+		)
+		switch c := condition.(type) {
+		case *sql.Binary:
+			if s, ok = bound(c.Left, c.Op, c.Right); !ok {
+				s, ok = bound(c.Right, mirrored[c.Op], c.Left)
+			}
+		case *sql.Between:
+			low, lowOK := bound(c.Operand, ">=", c.Low)
+			high, highOK := bound(c.Operand, "<=", c.High)
+			s, ok = low.Intersect(high), lowOK && highOK
+		}
+		if ok {
+			span = span.Intersect(s)
+		} else {
+			rest = append(rest, condition)
+		}
+	}
+	return span, rest
+}
+
+func spanWhere(op string, at int64) (calendar.Span, bool) {
+	s := calendar.AllTime()
+	switch at = min(max(at, s.From), s.To); op {
+	case "<":
+		s.To = at
+	case "<=":
+		s.To = at + 1
+	case ">":
+		s.From = at + 1
+	case ">=":
+		s.From = at
+	case "=":
+		s = calendar.Span{From: at, To: at + 1}
+	default:
+		return s, false
+	}
+	return s, true
+}

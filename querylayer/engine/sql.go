@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/partial"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/sql"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// SQLParams is a statement as its client wrote it.
+type SQLParams struct {
+	SQL        string `json:"sql"`
+	Layer      string `json:"layer"`
+	Scan       *bool  `json:"scan"`
+	AllowStale bool   `json:"allow_stale"`
+}
+
+// sqlPlan is a checked statement.
+type sqlPlan struct {
+	dataset *view.Dataset
+	explain bool
+	inner   *stage // reads the dataset
+	outer   *stage // reads the inner's rows; nil if there is no need
+}
+
+// SQL answers one SELECT over a dataset, from a view where one gives the same answer.
+func (e *Engine) SQL(ctx context.Context, params *SQLParams) (*Answer, error) {
+	return e.timed(ctx, func(ctx context.Context, now time.Time) (*Answer, error) {
+		if strings.TrimSpace(params.SQL) == "" {
+			return nil, problem.Invalid(`there is no statement: send {"sql": "select …"}`)
+		}
+		if err := checkLayer(params.Layer); err != nil {
+			return nil, err
+		}
+		p, err := e.planSQL(params.SQL, now)
+		if err != nil {
+			return nil, locate(err, "sql", params.SQL)
+		}
+		answer, err := e.executeSQL(ctx, p, params, now)
+		if fault, ok := errors.AsType[*sql.Error](err); ok { // its position is in a text that the plan made
+			return nil, problem.Invalid("sql: %s", fault.Message)
+		}
+		return answer, err
+	})
+}
+
+func (e *Engine) planSQL(text string, now time.Time) (*sqlPlan, error) {
+	top, err := sql.ParseSelect(text)
+	if err != nil {
+		return nil, err
+	}
+	first := top
+	if top.Subquery != nil {
+		first = top.Subquery
+	}
+	p := &sqlPlan{explain: top.Explain}
+	if p.dataset, err = e.table(first); err != nil {
+		return nil, err
+	}
+	scope := p.dataset.Scope
+	scope.Now = now
+	st, err := bindSelect(first, relationOf(scope.Columns, len(p.dataset.Schema.Columns())))
+	if err != nil {
+		return nil, err
+	}
+	if p.inner, err = newStage(st, scope); err != nil || first == top {
+		return p, err
+	}
+	if st.transparent() {
+		if st, err = bindSelect(top, st.relation()); err == nil {
+			p.inner, err = newStage(st, scope)
+		}
+		return p, err
+	}
+	scope.Columns = view.Fields(p.inner.outputs)
+	if st, err = bindSelect(top, relationOf(scope.Columns, len(scope.Columns))); err == nil {
+		p.outer, err = newStage(st, scope)
+	}
+	return p, err
+}
+
+func (e *Engine) table(s *sql.Select) (*view.Dataset, error) {
+	var names []string
+	for _, d := range e.Catalog.Datasets {
+		if names = append(names, d.Name); strings.EqualFold(d.Name, s.Table) {
+			return d, nil
+		}
+	}
+	if v, err := e.Catalog.View(s.Table); err == nil {
+		return nil, sql.Errorf(s.TableAt, "%s is a view, and SQL reads datasets: select from %s, and the view is used where it fits", v.Name, v.Dataset.Name)
+	}
+	return nil, sql.Errorf(s.TableAt, "%s", view.Unknown("dataset", s.Table, names))
+}
+
+func (e *Engine) executeSQL(ctx context.Context, p *sqlPlan, params *SQLParams, now time.Time) (answer *Answer, err error) {
+	request := e.request(p.dataset, now, params.Scan, params.AllowStale)
+	if !p.inner.grouped {
+		if request.Listing, err = e.listing(p); err != nil {
+			return nil, err
+		}
+	}
+	request.Spec = p.inner.spec
+	choice := e.choose(ctx, p, &request)
+	answer = &Answer{Meta: Meta{View: choice.view, Plan: choice.summary()}}
+	window{span: request.Span, zone: time.UTC}.describe(&answer.Meta)
+	if p.explain {
+		answer.Rows = choice.rows()
+		answer.Meta.TotalRows = answer.Rows.Rows
+		return answer, nil
+	}
+	if request.NoScan && choice.view == "" {
+		return nil, problem.Invalid("%s: leave out scan: false to read raw events", answer.Meta.Plan)
+	}
+	q, err := e.compile(request)
+	if err != nil {
+		return nil, err
+	}
+	blocks, err := e.gather(ctx, q, params.Layer, &answer.Meta)
+	if err != nil {
+		return nil, err
+	}
+	if answer.Rows, answer.Meta.TotalRows, err = p.inner.merge(q, blocks); err != nil {
+		return nil, err
+	}
+	if !p.inner.grouped {
+		answer.Meta.TotalRows = int(answer.Meta.Scan.Events) // at least: a scan in order of time stops early
+	}
+	if p.outer != nil {
+		answer.Rows, answer.Meta.TotalRows, err = p.outer.over(answer.Rows)
+	}
+	return answer, err
+}
+
+// listing asks for plain rows. Ties go by time and position, so that the same rows win wherever the events sit.
+func (e *Engine) listing(p *sqlPlan) (*partial.Listing, error) {
+	s, timeColumn := p.inner, p.dataset.Schema.Time.Column
+	l := &partial.Listing{Order: s.listingOrder(), Limit: s.rowsNeeded()}
+	if p.outer == nil && s.offset < int64(l.Limit) {
+		l.Limit = min(l.Limit, int(s.offset)+e.Limits.MaxRows+1) // enough to know that there are too many
+	}
+	for _, name := range append([]string{timeColumn}, eventlog.PositionColumns()...) {
+		if _, err := s.key(&sql.Column{Name: name}); err != nil {
+			return nil, err
+		}
+		l.Order = thenBy(l.Order, s.keyNames[sql.QuoteName(name)])
+	}
+	l.ByTime = l.Order[0].Name == s.keyNames[sql.QuoteName(timeColumn)]
+	return l, nil
+}
+
+// merge finishes the stage from the layers' shares.
+func (s *stage) merge(q *partial.Query, blocks []*column.Block) (*column.Block, int, error) {
+	if s.grouped {
+		table := q.Rollup.NewTable()
+		if err := mergeInto(table, q, blocks); err != nil {
+			return nil, 0, err
+		}
+		return s.finishGroups(table)
+	}
+	rows := column.NewBlock(q.Rollup.Keys())
+	for _, b := range blocks {
+		if !slices.Equal(b.Fields(), rows.Fields()) {
+			return nil, 0, errors.New("a layer's rows have other columns than were asked for")
+		}
+		rows.Append(b)
+	}
+	var ties []string
+	for _, o := range q.Listing.Order[len(s.order):] {
+		ties = append(ties, o.Name)
+	}
+	return s.finish(rows, ties)
+}
+
+// request returns what every request for a dataset has.
+func (e *Engine) request(d *view.Dataset, now time.Time, scan *bool, allowStale bool) partial.Request {
+	return partial.Request{
+		DatasetName: d.Name, DatasetID: d.ID, Now: now, NoScan: scan != nil && !*scan, AllowStale: allowStale, Memory: e.Memory,
+	}
+}
+
+func (e *Engine) compile(r partial.Request) (*partial.Query, error) {
+	d, err := e.Catalog.Dataset(r.DatasetName)
+	if err != nil {
+		return nil, err
+	}
+	r.Lookups = d.LookupsIn(r.Spec)
+	return partial.Compile(r, e.Catalog)
+}
