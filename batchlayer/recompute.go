@@ -49,11 +49,11 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 	if err != nil {
 		return 0, err
 	}
-	days, tasks, err := plan(base, version, r.Distinct(), run.Force)
+	days, tasks, err := plan(base, version, r.Dataset, run.Force)
 	if err != nil {
 		return 0, err
 	}
-	if len(tasks) == 0 && version.Version == base.MasterVersion && (base.Number == 0 || sameViews(base, r.Views)) {
+	if len(tasks) == 0 && version.Version == base.MasterVersion && (base.Number == 0 || sameDefinitions(base, r.Dataset)) {
 		return base.Number, nil
 	}
 	r.update(run, func() { run.DaysPlanned, run.DaysComputed = len(tasks), 0 })
@@ -61,7 +61,8 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 		return 0, err
 	}
 	next := snapshot.Manifest{
-		Created: time.Now().UTC(), Run: run.ID, MasterVersion: version.Version, Progress: version.Progress, Schema: r.Schema, Days: days,
+		Created: time.Now().UTC(), Run: run.ID, MasterVersion: version.Version, Progress: version.Progress, Schema: r.Schema,
+		DedupeBy: r.DedupeBy, Days: days,
 	}
 	for _, v := range r.Views {
 		next.Views = append(next.Views, snapshot.View{Name: v.Name, ID: v.ID, Spec: v.Spec})
@@ -76,23 +77,28 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 	return published.Number, nil
 }
 
-func sameViews(m *snapshot.Manifest, views []*view.View) bool {
-	return slices.EqualFunc(m.Views, views, func(had snapshot.View, v *view.View) bool { return had.Name == v.Name && had.ID == v.ID })
+func sameDefinitions(m *snapshot.Manifest, d *view.Dataset) bool {
+	return slices.Equal(m.DedupeBy, d.DedupeBy) &&
+		slices.EqualFunc(m.Views, d.Views, func(had snapshot.View, v *view.View) bool { return had.Name == v.Name && had.ID == v.ID })
 }
 
 // plan returns the next snapshot's days, and the tasks that fill in what base has not computed.
-func plan(base *snapshot.Manifest, version *master.Version, views []*view.View, force calendar.Span) ([]snapshot.Day, []*task, error) {
+func plan(base *snapshot.Manifest, version *master.Version, d *view.Dataset, force calendar.Span) ([]snapshot.Day, []*task, error) {
 	filesByDay, err := version.Days()
 	if err != nil {
 		return nil, nil, err
 	}
 	days := make([]snapshot.Day, len(filesByDay))
 	var tasks []*task
+	views := d.Distinct()
 	for i, start := range slices.Sorted(maps.Keys(filesByDay)) {
 		t := &task{day: &days[i], files: filesByDay[start]}
 		*t.day = describe(start, t.files)
 		old, _ := base.Day(start)
-		reusable := old.Inputs == t.day.Inputs && !force.Overlaps(calendar.DayOf(start))
+		reusable := old.Inputs == t.day.Inputs && !force.Overlaps(calendar.DayOf(start)) && slices.Equal(base.DedupeBy, d.DedupeBy)
+		if reusable {
+			t.day.Keys, t.day.Duplicates = old.Keys, old.Duplicates
+		}
 		for _, v := range views {
 			if output, ok := old.Views[v.ID]; ok && reusable {
 				t.day.Views[v.ID] = output
@@ -100,7 +106,7 @@ func plan(base *snapshot.Manifest, version *master.Version, views []*view.View, 
 				t.views = append(t.views, v)
 			}
 		}
-		if len(t.views) > 0 {
+		if len(t.views) > 0 || len(d.DedupeBy) > 0 && !reusable {
 			tasks = append(tasks, t)
 		}
 	}

@@ -84,7 +84,7 @@ func (r *runner) onStart(ctx context.Context) error {
 	switch {
 	case !r.Schedule.Manual() && r.Schedule.Next(since).Before(time.Now()):
 		_, err = r.enqueue(runs.Overdue, calendar.Span{})
-	case latest.Number > 0 && !sameViews(latest, r.Views):
+	case latest.Number > 0 && !sameDefinitions(latest, r.Dataset):
 		_, err = r.enqueue(runs.Definitions, calendar.Span{})
 	}
 	return err

@@ -38,14 +38,18 @@ type builder struct {
 }
 
 func (t *task) compute(ctx context.Context, d *dataset.Handle, memory int, progress func(events int)) error {
+	repeats, err := t.repeats(ctx, d, memory)
+	if err != nil || len(t.views) == 0 {
+		return err
+	}
 	builders := make([]*builder, len(t.views))
 	for i, v := range t.views {
 		builders[i] = &builder{view: v, table: v.Rollup.NewTable()}
 	}
 	add := func(events *column.Block) error {
-		size := 0
+		size, firsts := 0, repeats.Drop(events)
 		for _, b := range builders {
-			if err := b.add(events); err != nil {
+			if err := b.add(firsts); err != nil {
 				return err
 			}
 			size += b.table.Size()
@@ -56,17 +60,23 @@ func (t *task) compute(ctx context.Context, d *dataset.Handle, memory int, progr
 		// Partial rows merge, so the largest table can simply end its file and start another.
 		return slices.MaxFunc(builders, func(a, b *builder) int { return a.table.Size() - b.table.Size() }).flush(ctx, d)
 	}
-	want := eventlog.Selection{Columns: d.Columns(t.views)}
-	for _, f := range t.files {
-		if err := d.Master.ReadFile(ctx, f, want, add); err != nil {
-			return err
-		}
+	if err := t.read(ctx, d, repeats.Select(eventlog.Selection{Columns: d.Columns(t.views)}), add); err != nil {
+		return err
 	}
 	for _, b := range builders {
 		if err := b.flush(ctx, d); err != nil {
 			return err
 		}
 		t.day.Views[b.view.ID] = b.output
+	}
+	return nil
+}
+
+func (t *task) read(ctx context.Context, d *dataset.Handle, want eventlog.Selection, each func(*column.Block) error) error {
+	for _, f := range t.files {
+		if err := d.Master.ReadFile(ctx, f, want, each); err != nil {
+			return err
+		}
 	}
 	return nil
 }

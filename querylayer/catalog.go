@@ -64,7 +64,8 @@ func (a *API) describeDataset(ctx context.Context, d *view.Dataset) (DatasetInfo
 	}
 	info := DatasetInfo{
 		Name: d.Name, Schema: d.Schema, DedupeBy: d.DedupeBy, Views: []string{}, Schedule: d.Schedule.Text,
-		BatchEvents: status.Batch.Events, SpeedEvents: status.Total.Events - status.Batch.Events, RejectedEvents: status.Total.Rejected,
+		BatchEvents: status.BatchEvents(), SpeedEvents: status.SpeedEvents(),
+		RejectedEvents: status.Total.Rejected, DuplicateEvents: status.BatchDuplicates + status.SpeedDuplicates,
 		Tombstones: status.Total.Tombstones, LostOffsets: status.Total.Lost, UnacceptedLoss: status.Unaccepted,
 		Snapshot: status.Snapshot, Cut: status.Cut, Lag: status.Lag,
 	}

@@ -8,16 +8,21 @@ import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/partial"
+	"github.com/millrace/millrace/shared/snapshot"
 )
 
 // Partial answers for the events before a snapshot's cut.
 func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*partial.Result, error) {
 	d, m, err := l.snapshot(ctx, q.DatasetName, number)
 	if err != nil {
+		return nil, err
+	}
+	if err := d.CheckDedupe(m); err != nil {
 		return nil, err
 	}
 	masterFiles := sync.OnceValues(func() (map[int64][]delta.File, error) {
@@ -44,8 +49,9 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 		if err != nil {
 			return nil, err
 		}
+		repeats := sync.OnceValues(func() (dedupe.Repeats, error) { return l.repeats(ctx, d, day) })
 		for _, f := range files[day.Start] {
-			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents))
+			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents, repeats))
 		}
 	}
 	if l := q.Listing; l != nil && l.ByTime && l.Order[0].Descending {
@@ -68,7 +74,7 @@ func (l *Layer) readTask(d *dataset.Handle, key string, spans []calendar.Span) p
 	}
 }
 
-func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calendar.Span, spans []calendar.Span) partial.Task {
+func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calendar.Span, spans []calendar.Span, repeatsOf func() (dedupe.Repeats, error)) partial.Task {
 	want, extent := q.Selection(spans), master.Extent(f).Intersect(dayExtent)
 	if slices.ContainsFunc(spans, func(s calendar.Span) bool { return s.Covers(extent) }) {
 		want = eventlog.Selection{Columns: append([]string{}, q.Rollup.Columns()...)} // no need to read the times
@@ -77,6 +83,31 @@ func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calen
 		if !into.Wants(extent) {
 			return nil
 		}
-		return d.Master.ReadFile(ctx, f, want, func(events *column.Block) error { return into.Events(events, want.Spans) })
+		repeats, err := repeatsOf()
+		if err != nil {
+			return err
+		}
+		return d.Master.ReadFile(ctx, f, repeats.Select(want), func(events *column.Block) error {
+			return into.Events(repeats.Drop(events), want.Spans)
+		})
 	}
+}
+
+// repeats returns the events of a day that dedupe_by drops.
+func (l *Layer) repeats(ctx context.Context, d *dataset.Handle, day snapshot.Day) (dedupe.Repeats, error) {
+	if day.Duplicates == 0 || len(d.DedupeBy) == 0 {
+		return nil, nil
+	}
+	var all []*column.Block
+	for _, f := range day.Keys {
+		blocks, err := l.cache.Get(ctx, f.Key, func(ctx context.Context) ([]*column.Block, error) {
+			b, err := d.ReadRepeats(ctx, f)
+			return []*column.Block{b}, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, blocks...)
+	}
+	return dedupe.NewRepeats(all...), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
@@ -24,13 +25,16 @@ func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Durat
 		changed, cause := l.changed.Next(), "it is starting"
 		if g := l.hold(); g != nil {
 			g.mu.Lock()
-			behind := g.state.Cut.Behind(end)
-			if g.settled && g.running() && (behind == 0 || late && stale) {
+			behind, outdated := g.state.Cut.Behind(end), l.CheckDedupe(g.snapshot)
+			if outdated == nil && g.settled && g.running() && (behind == 0 || late && stale) {
 				return g, nil
 			}
 			g.mu.Unlock()
 			g.users.Done()
 			cause = fmt.Sprintf("it is %d events behind the log", behind)
+			if late && outdated != nil {
+				return nil, outdated
+			}
 		}
 		if late {
 			l.mu.Lock()
@@ -83,14 +87,14 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	defer g.users.Done()
 	reader := g.disk.reader()
 	defer reader.close()
-	reached := g.state.Clone()
+	reached, repeats := g.state.Clone(), g.keys.Repeats()
 	tasks, scanned, err := g.plan(q, reader)
 	g.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
 	if len(scanned) > 0 {
-		tasks = slices.Insert(tasks, 0, g.scanTask(q, scanned, reached))
+		tasks = slices.Insert(tasks, 0, g.scanTask(q, scanned, reached, dedupe.NewRepeats(repeats...)))
 	}
 	result, err := q.Run(ctx, g.snapshot.Number, tasks)
 	if err != nil {
@@ -104,10 +108,10 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 }
 
 // scanTask reads the events that the generation had indexed on reaching a position.
-func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached eventlog.Progress) partial.Task {
+func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached eventlog.Progress, repeats dedupe.Repeats) partial.Task {
 	return func(ctx context.Context, into *partial.Sink) error {
-		lost, err := g.lane.Replay(ctx, g.snapshot.Cut, reached.Cut, q.Selection(spans), func(events *column.Block) error {
-			return into.Events(events, spans)
+		lost, err := g.lane.Replay(ctx, g.snapshot.Cut, reached.Cut, repeats.Select(q.Selection(spans)), func(events *column.Block) error {
+			return into.Events(repeats.Drop(events), spans)
 		})
 		if err == nil && lost > reached.Total().Lost-g.snapshot.Total().Lost {
 			return problem.Unavailable("cannot scan the recent events of %s, as some have left Kafka and are not archived: is the batch role running?", g.lane.Name)

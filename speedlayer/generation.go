@@ -3,6 +3,7 @@ package speedlayer
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -10,6 +11,7 @@ import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/snapshot"
@@ -20,6 +22,7 @@ type generation struct {
 	lane     *lane
 	snapshot *snapshot.Manifest
 	disk     *disk
+	keys     *dedupe.Index
 	want     eventlog.Selection
 
 	mu    sync.Mutex
@@ -47,6 +50,9 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache), want: eventlog.Selection{Columns: l.Columns(views)},
 		state: newState(m, l.ID, views), settled: true, nudge: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
+	if len(l.DedupeBy) > 0 {
+		g.want.Columns = slices.Compact(slices.Sorted(slices.Values(append(g.want.Columns, l.Dedupe().Columns()...))))
+	}
 	if err := g.resume(ctx); err != nil {
 		return nil, err
 	}
@@ -66,20 +72,26 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 // resume takes up the state in Badger, or deletes it if it cannot be trusted.
 func (g *generation) resume(ctx context.Context) error {
 	saved, err := g.disk.load()
-	if saved == nil && err == nil {
-		return g.disk.close(deleteFiles)
-	}
-	if err == nil {
+	if saved != nil && err == nil {
 		var end eventlog.Cut
 		if end, err = g.lane.Log.End(ctx); err != nil {
 			return errors.Join(err, g.disk.close(keepFiles))
 		}
-		if err = g.state.adopt(saved, end); err == nil {
+		if err = g.state.usable(saved, end); err == nil {
+			err = g.openKeys(saved.Keys)
+		}
+		if err == nil {
+			g.state.adopt(saved)
 			return nil
 		}
 	}
-	g.lane.logger.Info("rebuilding the speed layer", "reason", err)
-	return g.disk.close(deleteFiles)
+	if err != nil {
+		g.lane.logger.Info("rebuilding the speed layer", "reason", err)
+	}
+	if err := g.disk.close(deleteFiles); err != nil {
+		return err
+	}
+	return g.openKeys(nil)
 }
 
 func (g *generation) running() bool {
@@ -102,7 +114,7 @@ func (g *generation) close(files fate) error {
 	if files == keepFiles {
 		err = g.save()
 	}
-	return errors.Join(err, g.disk.close(files))
+	return errors.Join(err, g.keys.Close(), g.disk.close(files))
 }
 
 func (g *generation) cut() eventlog.Cut {
@@ -123,7 +135,7 @@ func (g *generation) follow(ctx context.Context) error {
 		var failed error
 		err := retry.Until(ctx, g.lane.logger, "read the log", func() error {
 			err := g.lane.Log.Read(ctx, g.cut(), nil, g.want, func(b *eventlog.Batch) error {
-				failed = g.indexBatch(b)
+				failed = g.indexBatch(ctx, b)
 				return failed
 			})
 			if failed != nil || errors.Is(err, eventlog.ErrTrimmed) {
@@ -141,14 +153,12 @@ func (g *generation) follow(ctx context.Context) error {
 	}
 }
 
-func (g *generation) indexBatch(b *eventlog.Batch) error {
-	return g.change(func() error {
-		if err := g.lane.Deliver(b, g.want.Columns, g.index); err != nil {
-			return err
-		}
-		g.state.Advance(b)
-		return nil
-	})
+func (g *generation) indexBatch(ctx context.Context, b *eventlog.Batch) error {
+	advance := func() { g.state.Advance(b) }
+	if b.Events == nil {
+		return g.change(ctx, nil, advance)
+	}
+	return g.lane.Deliver(b, g.want.Columns, func(events *column.Block) error { return g.change(ctx, events, advance) })
 }
 
 func (g *generation) catchUp(ctx context.Context) error {
@@ -161,26 +171,33 @@ func (g *generation) catchUp(ctx context.Context) error {
 		return dataset.ErrGap
 	}
 	err = g.lane.Master.ReadBetween(ctx, archived, from, archived.Cut, g.want, func(events *column.Block) error {
-		return g.change(func() error {
-			g.settled = false
-			return g.index(events)
-		})
+		return g.change(ctx, events, func() { g.settled = false })
 	})
 	if err != nil {
 		return err
 	}
-	return g.change(func() error {
+	return g.change(ctx, nil, func() {
 		g.state.CatchUp(archived.Progress)
 		g.settled = true
-		return nil
 	})
 }
 
-// change applies a change to the state, and then keeps memory within budget.
-func (g *generation) change(apply func() error) error {
+// change indexes events, if there are any, and records that in one step. It then keeps memory within budget.
+func (g *generation) change(ctx context.Context, events *column.Block, record func()) (err error) {
+	if events != nil {
+		if err := g.importKeys(ctx, events); err != nil {
+			return err
+		}
+	}
 	g.mu.Lock()
-	err := apply()
-	g.dirty = true
+	if events != nil {
+		err = g.index(events)
+	}
+	if g.dirty = true; err == nil {
+		record()
+	} else {
+		g.settled = false // so that nothing answers from it, or saves it
+	}
 	open, unsaved := g.state.sizes()
 	if open > g.lane.budget {
 		g.state.sealAll()
@@ -196,6 +213,10 @@ func (g *generation) change(apply func() error) error {
 
 // index adds events to every view. The caller holds mu.
 func (g *generation) index(events *column.Block) error {
+	events, err := g.dropRepeats(events)
+	if err != nil {
+		return err
+	}
 	extents := extentsByDay(events.Column(g.lane.Schema.Time.Column))
 	for day, extent := range extents {
 		g.state.Days[day] = g.state.Days[day].Hull(extent)

@@ -123,12 +123,18 @@ func (g *generation) save() error {
 	var encoded []byte
 	var err error
 	if g.settled {
-		encoded, err = json.Marshal(g.state)
+		if g.state.Keys, err = g.keys.Seal(); err == nil {
+			encoded, err = json.Marshal(g.state)
+		}
 	}
+	keyFiles := g.state.Keys
 	g.mu.Unlock()
 
 	if err == nil {
 		err = g.disk.write(copies, encoded)
+	}
+	if err == nil {
+		err = g.keys.Tidy(keyFiles)
 	}
 	if err != nil {
 		return err

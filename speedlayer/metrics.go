@@ -41,8 +41,8 @@ func (l *Layer) Collect(out chan<- prometheus.Metric) {
 		gauge := func(d *prometheus.Desc, value int64, labels ...string) {
 			out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(value), append([]string{name}, labels...)...)
 		}
-		gauge(g.events, status.Batch.Events, "batch")
-		gauge(g.events, status.Total.Events-status.Batch.Events, "speed")
+		gauge(g.events, status.BatchEvents(), "batch")
+		gauge(g.events, status.SpeedEvents(), "speed")
 		gauge(g.lag, status.Lag)
 		gauge(g.lost, status.Unaccepted)
 		gauge(g.snapshot, status.Snapshot)

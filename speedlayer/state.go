@@ -21,9 +21,11 @@ type state struct {
 	Format    int    `json:"format"`
 	DatasetID string `json:"dataset_id"`
 	eventlog.Progress
-	Days     map[int64]calendar.Span `json:"days"`  // the extent of each day's events
-	Views    map[string]*index       `json:"views"` // by id
-	LastPart uint64                  `json:"last_part"`
+	Days       map[int64]calendar.Span `json:"days"`  // the extent of each day's events
+	Views      map[string]*index       `json:"views"` // by id
+	Keys       []string                `json:"keys"`  // the files of dedupe keys
+	Duplicates int64                   `json:"duplicates"`
+	LastPart   uint64                  `json:"last_part"`
 
 	unsaved int // bytes of parts that are only in memory
 }
@@ -56,8 +58,8 @@ func newState(m *snapshot.Manifest, datasetID string, views []*view.View) state 
 	return s
 }
 
-// adopt replaces an empty state with a saved one, or says why it cannot.
-func (s *state) adopt(saved *state, logEnd eventlog.Cut) error {
+// usable says why a saved state cannot replace an empty one, if it cannot.
+func (s *state) usable(saved *state, logEnd eventlog.Cut) error {
 	switch {
 	case saved.Format != stateFormat:
 		return errors.New("it has another format")
@@ -66,11 +68,14 @@ func (s *state) adopt(saved *state, logEnd eventlog.Cut) error {
 	case !logEnd.Covers(saved.Cut):
 		return errors.New("it holds events that the log no longer has")
 	}
+	return nil
+}
+
+func (s *state) adopt(saved *state) {
 	for id, ix := range saved.Views {
 		ix.view, ix.open = s.Views[id].view, s.Views[id].open
 	}
 	*s = *saved
-	return nil
 }
 
 func (s *state) sizes() (open, unsaved int) {

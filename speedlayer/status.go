@@ -27,10 +27,13 @@ func (l *lane) status(ctx context.Context, fresh bool) (s partial.Status, reache
 	for _, extent := range g.state.Days {
 		s.Extent = s.Extent.Hull(extent)
 	}
-	s.ViewRows = g.state.viewRows()
+	s.ViewRows, s.SpeedDuplicates = g.state.viewRows(), g.state.Duplicates
 	g.mu.Unlock()
 	for _, day := range g.snapshot.Days {
 		s.Extent = s.Extent.Hull(day.Extent)
+		if len(l.DedupeBy) > 0 {
+			s.BatchDuplicates += day.Duplicates
+		}
 		for id := range s.ViewRows {
 			output, built := day.Views[id]
 			for _, f := range output.Files {

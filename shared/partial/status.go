@@ -7,13 +7,21 @@ import (
 
 // Status says how a dataset's events are divided between the layers at one moment.
 type Status struct {
-	Snapshot    int64            `json:"snapshot"`
-	Cut         eventlog.Cut     `json:"cut"`
-	Batch       eventlog.Counts  `json:"batch"` // before the cut
-	Total       eventlog.Counts  `json:"total"`
-	Extent      calendar.Span    `json:"extent"`      // holds every event's time; empty if there is none
-	Lag         int64            `json:"lag"`         // log offsets that the speed layer had yet to index
-	Unaccepted  int64            `json:"unaccepted"`  // of Total.Lost
-	ViewRows    map[string]int64 `json:"view_rows"`   // by id, for each view that is built
-	Generations int              `json:"generations"` // more than one during a handoff
+	Snapshot        int64            `json:"snapshot"`
+	Cut             eventlog.Cut     `json:"cut"`
+	Batch           eventlog.Counts  `json:"batch"` // before the cut
+	Total           eventlog.Counts  `json:"total"`
+	BatchDuplicates int64            `json:"batch_duplicates"` // of the events before the cut, those that dedupe_by drops
+	SpeedDuplicates int64            `json:"speed_duplicates"`
+	Extent          calendar.Span    `json:"extent"`      // holds every event's time; empty if there is none
+	Lag             int64            `json:"lag"`         // log offsets that the speed layer had yet to index
+	Unaccepted      int64            `json:"unaccepted"`  // of Total.Lost
+	ViewRows        map[string]int64 `json:"view_rows"`   // by id, for each view that is built
+	Generations     int              `json:"generations"` // more than one during a handoff
 }
+
+// BatchEvents returns how many events count that lie before the cut.
+func (s Status) BatchEvents() int64 { return s.Batch.Events - s.BatchDuplicates }
+
+// SpeedEvents returns how many events count that lie past the cut.
+func (s Status) SpeedEvents() int64 { return s.Total.Events - s.Batch.Events - s.SpeedDuplicates }

@@ -22,9 +22,10 @@ type Manifest struct {
 	Run           string    `json:"run"`
 	MasterVersion int64     `json:"master_version"`
 	eventlog.Progress
-	Schema schema.Schema `json:"schema"`
-	Views  []View        `json:"views"`
-	Days   []Day         `json:"days"` // in order
+	Schema   schema.Schema `json:"schema"`
+	DedupeBy []string      `json:"dedupe_by,omitempty"`
+	Views    []View        `json:"views"`
+	Days     []Day         `json:"days"` // in order
 }
 
 // View is a view's definition when the snapshot was made.
@@ -41,6 +42,10 @@ type Day struct {
 	Inputs string            `json:"inputs"` // a hash of the master files
 	Events int64             `json:"events"`
 	Views  map[string]Output `json:"views"` // by view id
+
+	// With dedupe_by: the files of the day's keys, and how many of Events they list as repeats.
+	Keys       []File `json:"keys,omitempty"`
+	Duplicates int64  `json:"duplicates,omitempty"`
 }
 
 // Output is one view's rows for one day.
@@ -53,11 +58,11 @@ type Output struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// File is a Parquet file of view rows, sorted by time.
+// File is a Parquet file of view rows, sorted by time, or a file of keys.
 type File struct {
 	Key  string `json:"key"`
 	Size int64  `json:"size"`
-	Rows int64  `json:"rows"`
+	Rows int64  `json:"rows,omitempty"`
 }
 
 // Empty returns snapshot 0, which covers no events and is never stored.

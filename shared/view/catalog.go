@@ -46,9 +46,6 @@ func Compile(cfg *config.Config) (*Catalog, error) {
 		}
 	}
 	for _, declared := range cfg.Datasets {
-		if len(declared.DedupeBy) > 0 {
-			faults = append(faults, declared.At.Errorf("dedupe_by is not supported: remove it"))
-		}
 		c.Datasets = append(c.Datasets, &Dataset{
 			Dataset:   declared,
 			ID:        identify(declared.Schema, declared.DedupeBy),

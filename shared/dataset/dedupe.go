@@ -1,0 +1,37 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/dedupe"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/snapshot"
+)
+
+// Dedupe returns the dataset's dedupe_by.
+func (h *Handle) Dedupe() dedupe.Rule { return dedupe.Rule{Time: h.Schema.Time.Column, By: h.DedupeBy} }
+
+// CheckDedupe fails if a snapshot does not know which of its events today's dedupe_by drops.
+func (h *Handle) CheckDedupe(m *snapshot.Manifest) error {
+	if len(h.DedupeBy) == 0 || len(m.Days) == 0 || slices.Equal(m.DedupeBy, h.DedupeBy) {
+		return nil
+	}
+	return problem.Unavailable("the dedupe_by of %s has changed, and the batch run that applies it to history has not ended: try again after it", h.Name)
+}
+
+// ReadRepeats returns the positions of repeats that a snapshot's file of keys lists.
+func (h *Handle) ReadRepeats(ctx context.Context, f snapshot.File) (*column.Block, error) {
+	object, err := h.Store.Open(ctx, f.Key)
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	b, err := dedupe.ReadRepeats(object, object.Size())
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", f.Key, err)
+	}
+	return b, nil
+}

@@ -1,0 +1,64 @@
+package speedlayer
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/dedupe"
+	"github.com/millrace/millrace/shared/retry"
+)
+
+// openKeys opens the index of dedupe keys, which stays empty for a dataset that has none.
+func (g *generation) openKeys(sealed []string) (err error) {
+	g.keys, err = dedupe.OpenIndex(g.lane.Dedupe(), filepath.Join(g.disk.dir, "keys"), sealed)
+	return err
+}
+
+// importKeys fetches the snapshot's keys for the days of some events. It waits
+// for the store, so the caller does not hold mu.
+func (g *generation) importKeys(ctx context.Context, events *column.Block) error {
+	if len(g.lane.DedupeBy) == 0 {
+		return nil
+	}
+	for start := range extentsByDay(events.Column(g.lane.Schema.Time.Column)) {
+		day, _ := g.snapshot.Day(start)
+		if len(day.Keys) == 0 || g.keys.Knows(start) {
+			continue
+		}
+		var files []func(io.Writer) error
+		for _, f := range day.Keys {
+			files = append(files, func(w io.Writer) error {
+				object, err := g.lane.Store.Open(ctx, f.Key)
+				if err != nil {
+					return err
+				}
+				defer object.Close()
+				_, err = io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(object, 0, object.Size()), make([]byte, min(object.Size()+1, 8<<20)))
+				return err
+			})
+		}
+		err := retry.Until(ctx, g.lane.logger, "fetch a day's dedupe keys", func() error {
+			err := g.keys.Import(start, files)
+			g.lane.report(err)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropRepeats returns the events that count. The caller holds mu.
+func (g *generation) dropRepeats(events *column.Block) (*column.Block, error) {
+	if len(g.lane.DedupeBy) == 0 {
+		return events, nil
+	}
+	firsts, err := g.keys.Filter(events)
+	if err == nil {
+		g.state.Duplicates += int64(events.Rows - firsts.Rows)
+	}
+	return firsts, err
+}
