@@ -17,6 +17,7 @@ const defaultListen = "127.0.0.1:8080"
 func serveCommand() *cobra.Command {
 	var configFile, dataDir, listen, logLevel, logFormat string
 	var roles []string
+	var profiling bool
 	command := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the service",
@@ -35,7 +36,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			n, err := node.Start(command.Context(), node.Options{Config: cfg, DataDir: dataDir, Roles: roles, Logger: logger})
+			n, err := node.Start(command.Context(), node.Options{Config: cfg, DataDir: dataDir, Roles: roles, Logger: logger, Profiling: profiling})
 			if err != nil {
 				return errors.Join(err, listener.Close())
 			}
@@ -49,6 +50,7 @@ func serveCommand() *cobra.Command {
 	flags.StringSliceVar(&roles, "role", nil, "run only these of ingest, batch, speed, serving and query (default all)")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
+	flags.BoolVar(&profiling, "profiling", false, "serve Go's CPU and memory profiles under /debug/pprof/")
 	return command
 }
 

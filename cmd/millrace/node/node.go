@@ -33,6 +33,8 @@ type Options struct {
 	Roles   []Role      // none for all
 	Store   store.Store // nil for the one that Config names
 	Logger  *slog.Logger
+	// Profiling serves Go's profiles under /debug/pprof/.
+	Profiling bool
 }
 
 // Node is a running Millrace process, less its listener.

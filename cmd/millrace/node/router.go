@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/pprof"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -55,6 +56,15 @@ func (n *Node) newRouter(ready func(context.Context) error) *gin.Engine {
 		}
 	})
 	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(n.metrics, promhttp.HandlerOpts{})))
+	if n.options.Profiling {
+		router.GET("/debug/pprof/*name", func(c *gin.Context) {
+			if c.Param("name") == "/profile" {
+				pprof.Profile(c.Writer, c.Request)
+			} else {
+				pprof.Index(c.Writer, c.Request)
+			}
+		})
+	}
 	return router
 }
 
