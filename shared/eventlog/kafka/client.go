@@ -35,7 +35,8 @@ type client struct {
 	topic     string
 }
 
-func newClient(c config.Kafka, topic string) (*client, error) {
+// newClient returns a client whose background work ends with life.
+func newClient(life context.Context, c config.Kafka, topic string) (*client, error) {
 	tlsConfig, err := newTLS(c.TLS)
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up TLS for Kafka: %w", err)
@@ -45,7 +46,7 @@ func newClient(c config.Kafka, topic string) (*client, error) {
 		return nil, fmt.Errorf("cannot set up SASL for Kafka: %w", err)
 	}
 	transport := &kafkago.Transport{
-		ClientID: clientID, TLS: tlsConfig, SASL: mechanism, MetadataTopics: []string{topic}, MetadataTTL: 2 * time.Second,
+		Context: life, ClientID: clientID, TLS: tlsConfig, SASL: mechanism, MetadataTopics: []string{topic}, MetadataTTL: 2 * time.Second,
 	}
 	return &client{Client: &kafkago.Client{Addr: kafkago.TCP(c.Brokers...), Transport: transport, Timeout: callPatience}, transport: transport, topic: topic}, nil
 }

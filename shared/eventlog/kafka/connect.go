@@ -18,6 +18,7 @@ type topic struct {
 	layout
 	epoch      eventlog.Epoch
 	batchLimit int
+	newest     int64 // the highest epoch that was registered when this one was found
 }
 
 func (t *topic) stream(partition int) eventlog.Stream {
@@ -46,6 +47,19 @@ func (l *Log) connect(ctx context.Context) (*topic, error) {
 		return t, nil
 	}
 	return l.refresh(ctx)
+}
+
+// forWriting returns the topic as it is now, since records are written by the
+// topic's name and must be routed for its present life. While the brokers do
+// not say, it settles for the topic as last seen: a sender outlasts an outage.
+func (l *Log) forWriting(ctx context.Context) (*topic, error) {
+	if l.lastTopic() == nil {
+		return l.refresh(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookEvery)
+	defer cancel()
+	_, _ = l.lookTurns.do(ctx, func() (*topic, error) { return l.refresh(l.life) })
+	return l.lastTopic(), nil
 }
 
 // refresh returns the topic as it is now.
@@ -82,8 +96,16 @@ func (l *Log) refresh(ctx context.Context) (*topic, error) {
 
 func (l *Log) discover(ctx context.Context) (*topic, error) {
 	now, layoutErr := l.client.layout(ctx)
-	if last := l.lastTopic(); last != nil && (layoutErr != nil || last.id == now.id) {
-		return &topic{layout: now, epoch: last.epoch, batchLimit: last.batchLimit}, layoutErr
+	// Brokers learn of a change one by one, so a reply may be older than what is already known.
+	last := l.lastTopic()
+	switch {
+	case last == nil:
+	case layoutErr != nil || last.id == now.id && len(now.leaders) < len(last.leaders):
+		return last, layoutErr
+	case last.id == now.id:
+		same := *last
+		same.layout = now
+		return &same, nil
 	}
 	register := eventlog.Epochs{Store: l.Store, Dataset: l.Dataset.Name}
 	epochs, err := register.All(ctx)
@@ -106,7 +128,9 @@ func (l *Log) discover(ctx context.Context) (*topic, error) {
 	}
 	for name := epochPrefix + now.id.String(); ; {
 		if at := slices.IndexFunc(epochs, func(e eventlog.Epoch) bool { return e.Log == name }); at >= 0 {
-			t.epoch = epochs[at]
+			if t.epoch, t.newest = epochs[at], epochs[len(epochs)-1].Number; last != nil && t.epoch.Number < last.epoch.Number {
+				return last, nil
+			}
 			return t, nil
 		}
 		t.epoch = eventlog.Epoch{Number: 1, Log: name, Topic: l.Dataset.Topic, Partitions: len(now.leaders)}
@@ -157,8 +181,7 @@ func (l *Log) firstContact(ctx context.Context, t *topic) error {
 		return err
 	}
 	l.mu.Lock()
-	l.decodings, l.own = decodings, len(decodings)-1
-	l.decoders = newPools(len(decodings))
+	l.adopt(decodings)
 	l.mu.Unlock()
 	return l.readNotes(ctx, 0)
 }

@@ -35,19 +35,20 @@ var (
 	unpacked    = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
-func newPools(n int) []*sync.Pool {
-	pools := make([]*sync.Pool, n)
-	for i := range pools {
-		pools[i] = new(sync.Pool)
+// adopt takes up a longer list of decodings. The caller holds mu.
+func (l *Log) adopt(decodings []decoding) {
+	for _, d := range decodings[min(len(l.decodings), len(decodings)):] {
+		if sameSchema(d.Schema, l.Dataset.Schema) {
+			l.own = len(l.decodings)
+		}
+		l.decodings, l.decoders = append(l.decodings, d), append(l.decoders, new(sync.Pool))
 	}
-	return pools
 }
 
 // builder turns the records of one fetch into batches.
 type builder struct {
 	log       *Log
 	decodings []decoding
-	own       int
 	pools     []*sync.Pool
 	decoders  map[int]*event.Decoder
 
@@ -59,6 +60,7 @@ type builder struct {
 	rejects []int64
 
 	stamp   stamp // of the records being read, while left > 0
+	judged  bool
 	verdict verdict
 	left    int32
 	pinned  int // their decoding
@@ -67,7 +69,7 @@ type builder struct {
 // decode returns the batches from p up to limit. A batch never ends among the records of one stamp.
 func (l *Log) decode(p position, limit int64, fetched []recordBatch, want depth) ([]stretch, error) {
 	l.mu.Lock()
-	b := builder{log: l, decodings: l.decodings, own: l.own, pools: l.decoders, decoders: map[int]*event.Decoder{}}
+	b := builder{log: l, decodings: l.decodings, pools: l.decoders, decoders: map[int]*event.Decoder{}}
 	l.mu.Unlock()
 	defer b.release()
 	if !sameSchema(b.decodings[len(b.decodings)-1].Schema, l.Dataset.Schema) {
@@ -95,40 +97,46 @@ func (b *builder) addBatch(batch *recordBatch, limit int64, want depth, scratch 
 			if offset >= limit {
 				break
 			}
-			if offset < b.current.Next {
-				continue // a fetch starts at the start of a batch
+			if b.left == 0 {
+				b.open(record)
 			}
-			if err := b.add(record, offset, want); err != nil {
-				return err
+			// A fetch starts at the start of a batch, even if some of that has expired.
+			if offset >= b.current.Next {
+				if err := b.add(record, offset, want); err != nil {
+					return err
+				}
+				b.current.Next = offset + 1
 			}
-			b.current.Next = offset + 1
+			b.left = max(b.left-1, 0)
 		}
 	}
 	b.current.Next = max(b.current.Next, min(batch.next(), limit))
 	return nil
 }
 
-func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error) {
-	if b.left == 0 {
-		if b.holder != nil && (b.holder.Rows() >= blockRows || b.holder.Size() >= blockBytes) {
-			b.finish()
-		}
-		if s, ok := stampOf(record); ok {
-			if b.verdict, err = b.log.ledger.judge(b.current.Stream, offset, s); err != nil {
-				return err
-			}
-			b.stamp, b.left = s, s.Count
-			if err := b.use(s.Decoding); err != nil {
-				return err
-			}
-		}
+// open looks at a record that no earlier stamp covers, before which a batch may end.
+func (b *builder) open(record *kmsg.Record) {
+	if b.holder != nil && (b.holder.Rows() >= blockRows || b.holder.Size() >= blockBytes) {
+		b.finish()
 	}
+	if s, ok := stampOf(record); ok {
+		b.stamp, b.left, b.judged = s, s.Count, false
+	}
+}
+
+func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error) {
 	stamped := b.left > 0
-	if stamped {
-		b.left--
-		if index := int64(b.stamp.Count - b.left - 1); index < b.verdict.repeats && !b.verdict.reused {
-			return nil
+	if stamped && !b.judged {
+		if b.verdict, err = b.log.ledger.judge(b.current.Stream, offset, b.stamp); err != nil {
+			return err
 		}
+		if err := b.use(b.stamp.Decoding); err != nil {
+			return err
+		}
+		b.judged = true
+	}
+	if stamped && int64(b.stamp.Count-b.left) < b.verdict.repeats && !b.verdict.reused {
+		return nil
 	}
 	switch {
 	case want == onlyMarks:
@@ -155,7 +163,7 @@ func (b *builder) addValueless(record *kmsg.Record, offset int64, stamped bool) 
 
 func (b *builder) decodingAt(offset int64) int {
 	number := len(b.decodings) - 1
-	for number > b.own || number > 0 && offset < b.decodings[number].Since[b.current.Stream] {
+	for number > 0 && offset < b.decodings[number].Since[b.current.Stream] {
 		number--
 	}
 	return number
@@ -177,7 +185,7 @@ func (b *builder) addEvent(value []byte, offset int64, number int, stamped bool)
 			}
 			b.offsets = append(b.offsets, offset)
 			return nil
-		case number == b.own || stamped:
+		case number == len(b.decodings)-1 || stamped:
 			b.reject(offset, bad)
 			return nil
 		}
@@ -187,11 +195,11 @@ func (b *builder) addEvent(value []byte, offset int64, number int, stamped bool)
 // use picks the decoding of a stamp's records, and ends the batch before them if that is another.
 func (b *builder) use(id uint64) error {
 	b.pinned = slices.IndexFunc(b.decodings, func(d decoding) bool { return d.ID == id })
-	if _, foreign := b.log.foreign.Load(id); b.pinned < 0 && !foreign {
+	if listed, foreign := b.log.foreign.Load(id); b.pinned < 0 && (!foreign || listed.(int) > len(b.decodings)) {
 		return unknownDecoding(id)
 	}
-	if b.pinned < 0 || b.pinned > b.own {
-		b.pinned = b.own
+	if b.pinned < 0 {
+		b.pinned = len(b.decodings) - 1
 	}
 	if b.holder != nil && b.holder != b.decoders[b.pinned] {
 		b.finish()

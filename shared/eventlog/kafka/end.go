@@ -28,12 +28,10 @@ func (l *Log) findEnd(ctx context.Context) (eventlog.Cut, error) {
 	for asked := (*topic)(nil); asked != t; {
 		var calls errgroup.Group
 		asked = t
-		calls.Go(func() (err error) {
-			stable, err = l.client.offsets(ctx, asked.layout, latestOffset, committed)
-			return err
-		})
-		calls.Go(func() (err error) {
-			written, err = l.client.offsets(ctx, asked.layout, latestOffset, uncommitted)
+		calls.Go(func() (err error) { // in this order, only an open transaction leaves stable behind written
+			if written, err = l.client.offsets(ctx, asked.layout, latestOffset, uncommitted); err == nil {
+				stable, err = l.client.offsets(ctx, asked.layout, latestOffset, committed)
+			}
 			return err
 		})
 		t, err = l.refresh(ctx)

@@ -50,11 +50,12 @@ type Log struct {
 	decodings  []decoding
 	own        int // this process's decoding
 	notesRead  time.Time
-	senders    map[int]*sender
+	senders    map[eventlog.Stream]*sender
 	decoders   []*sync.Pool     // by decoding
 	changed    broadcast.Signal // with a new topic, partition or archive
 	endTurns   sharedCall[eventlog.Cut]
-	foreign    sync.Map // ids of decodings that are not this dataset's
+	lookTurns  sharedCall[*topic]
+	foreign    sync.Map // ids of decodings that were unknown, each with how many the store then had
 	plain      map[eventlog.Stream]peeked
 	connecting *semaphore.Weighted
 	archiving  *semaphore.Weighted
@@ -68,15 +69,18 @@ var _ eventlog.Log = (*Log)(nil)
 
 // Open returns a log that contacts Kafka when it is first used, so Kafka may start later.
 func Open(o Options) (*Log, error) {
-	c, err := newClient(o.Kafka, o.Dataset.Topic)
+	life, stop := context.WithCancel(context.Background())
+	c, err := newClient(life, o.Kafka, o.Dataset.Topic)
 	if err != nil {
+		stop()
 		return nil, err
 	}
 	l := &Log{
-		Options: o, client: c, notes: notes{store: o.Store, prefix: "kafka/" + o.Dataset.Name + "/"}, ledger: newLedger(), cache: newCache(),
-		senders: map[int]*sender{}, plain: map[eventlog.Stream]peeked{}, connecting: semaphore.NewWeighted(1), archiving: semaphore.NewWeighted(1),
+		Options: o, client: c, notes: notesOf(o.Store, o.Dataset.Name), ledger: newLedger(), cache: newCache(),
+		senders: map[eventlog.Stream]*sender{}, plain: map[eventlog.Stream]peeked{}, connecting: semaphore.NewWeighted(1), archiving: semaphore.NewWeighted(1),
+		life: life, stop: stop,
 	}
-	l.life, l.stop = context.WithCancel(context.Background())
+	l.workers.Go(l.keepSharingEnds)
 	if o.Archiver {
 		l.workers.Go(l.reportToGroup)
 	}
@@ -87,19 +91,48 @@ func Open(o Options) (*Log, error) {
 func (l *Log) Close() error {
 	l.mu.Lock()
 	l.stop()
-	seen := l.seen
 	l.mu.Unlock()
 	l.workers.Wait()
 	l.client.transport.CloseIdleConnections()
-	if l.ledger.archived().Cut.Covers(seen) {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	if _, err := l.notes.shareEnds(ctx, seen); err != nil {
+	l.shareEnds(ctx)
+	return nil
+}
+
+// keepSharingEnds bounds what a deleted topic can take with it unreported, also after a crash.
+func (l *Log) keepSharingEnds() {
+	const shareEvery = 5 * time.Second // each time may cost a write to the store
+	for pause := lookEvery; retry.Sleep(l.life, pause); {
+		if pause = lookEvery; l.shareEnds(l.life) {
+			pause = shareEvery
+		}
+	}
+}
+
+// shareEnds records the ends seen, and reports false if master data reaches them anyway.
+func (l *Log) shareEnds(ctx context.Context) bool {
+	l.mu.Lock()
+	seen := l.seen
+	l.mu.Unlock()
+	if l.ledger.archived().Cut.Covers(seen) {
+		return false
+	}
+	if _, err := l.notes.shareEnds(ctx, seen); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		l.Logger.Warn("cannot record how far the topic reaches", "error", err)
 	}
-	return nil
+	return true
+}
+
+// CheckArchived refuses to leave Kafka while a dataset's topic is known to reach past master data.
+func CheckArchived(ctx context.Context, s store.Store, dataset string, archived eventlog.Cut) error {
+	n := notesOf(s, dataset)
+	ends, err := n.shareEnds(ctx, nil)
+	if behind := archived.Behind(ends); err == nil && behind > 0 {
+		err = fmt.Errorf("the Kafka topic of %s holds up to %d events that are not archived, and the embedded log would replace it: start once more with `kafka`, "+
+			"run `millrace recompute %[1]s`, and then switch; or delete %[3]s from the store to go on without them", dataset, behind, n.endsKey())
+	}
+	return err
 }
 
 // Prepare saves the marks of repeats that a commit of master data is to record.
@@ -154,9 +187,8 @@ func (l *Log) readNotes(ctx context.Context, maxAge time.Duration) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.notesRead = time.Now(); len(known) > len(l.decodings) {
-		l.decodings = known
-	}
+	l.notesRead = time.Now()
+	l.adopt(known)
 	l.see(shared)
 	return nil
 }
@@ -172,11 +204,12 @@ func (l *Log) see(end eventlog.Cut) {
 	}
 }
 
-// endedStreams returns the ends of the streams of topics that are gone. The caller holds mu.
+// endedStreams returns the ends of the streams of topics that are gone, and
+// not those of one that another process has found first. The caller holds mu.
 func (l *Log) endedStreams() eventlog.Cut {
 	ended := eventlog.Cut{}
 	for stream, next := range l.seen {
-		if l.topic != nil && stream.Epoch != l.topic.epoch.Number {
+		if l.topic != nil && stream.Epoch != l.topic.epoch.Number && stream.Epoch <= l.topic.newest {
 			ended[stream] = next
 		}
 	}

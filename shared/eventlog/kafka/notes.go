@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"encoding/binary"
-
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -19,6 +18,10 @@ import (
 type notes struct {
 	store  store.Store
 	prefix string
+}
+
+func notesOf(s store.Store, dataset string) notes {
+	return notes{store: s, prefix: "kafka/" + dataset + "/"}
 }
 
 // marks is one file of marks: those that changed since the previous file, or all if that is 0.
@@ -124,11 +127,13 @@ func sameSchema(a, b schema.Schema) bool {
 	return a.Time == b.Time && slices.Equal(a.Fields, b.Fields)
 }
 
+func (n notes) endsKey() string { return n.prefix + "ends.json" }
+
 // shareEnds merges the ends that this process has seen with those that others
 // have, so that the unarchived events of a deleted topic are known to be lost.
 // A lost race is mended by the loser's next call.
 func (n notes) shareEnds(ctx context.Context, seen eventlog.Cut) (eventlog.Cut, error) {
-	key := n.prefix + "ends.json"
+	key := n.endsKey()
 	shared, err := store.GetJSON[eventlog.Cut](ctx, n.store, key, format)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err

@@ -75,6 +75,8 @@ func (l *Log) tryNotes(ctx context.Context) {
 
 // watch names every stream, again and again, as they come to exist.
 func (l *Log) watch(ctx context.Context, found func(eventlog.Stream)) error {
+	look := time.NewTicker(lookEvery)
+	defer look.Stop()
 	for {
 		changed := l.changed.Next()
 		l.mu.Lock()
@@ -90,7 +92,7 @@ func (l *Log) watch(ctx context.Context, found func(eventlog.Stream)) error {
 		case <-changed:
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(lookEvery):
+		case <-look.C:
 			if _, err := l.refresh(ctx); err != nil {
 				return err
 			}
@@ -148,8 +150,10 @@ func (l *Log) next(ctx context.Context, p position, limit int64) ([]*eventlog.Ba
 	case p.stream.Epoch != t.epoch.Number || p.stream.Partition >= int64(len(t.leaders)):
 		return l.afterTheEnd(ctx, p, min(limit, nextHeld), changed)
 	case known < p.offset: // a reader that resumes past the archive must first learn the marks in between
-		_, err := l.fetchFrom(ctx, t, position{p.stream, known}, p.offset, onlyMarks)
-		return nil, err
+		if _, err := l.fetchFrom(ctx, t, position{p.stream, known}, p.offset, onlyMarks); !errors.Is(err, eventlog.ErrTrimmed) {
+			return nil, err
+		}
+		return nil, nil // the archive has those marks by now
 	}
 	return l.fetchFrom(ctx, t, p, min(limit, nextHeld), everything)
 }
@@ -211,7 +215,9 @@ func (l *Log) fetchFrom(ctx context.Context, t *topic, p position, limit int64, 
 	stretches, err := l.decode(p, limit, fetched, want)
 	if id, ok := errors.AsType[unknownDecoding](err); ok {
 		if err = l.readNotes(ctx, 0); err == nil {
-			l.foreign.Store(uint64(id), true)
+			l.mu.Lock()
+			l.foreign.Store(uint64(id), len(l.decodings))
+			l.mu.Unlock()
 		}
 	}
 	batches := make([]*eventlog.Batch, len(stretches))

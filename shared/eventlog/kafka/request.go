@@ -87,7 +87,7 @@ func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	if len(r.records) == 0 {
 		return r.receipt, nil
 	}
-	t, err := r.log.connect(ctx)
+	t, err := r.log.forWriting(ctx)
 	if err != nil {
 		return eventlog.Receipt{}, err
 	}
@@ -112,14 +112,14 @@ func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	}
 	var sending errgroup.Group
 	for partition, records := range byPartition {
-		sending.Go(func() error { return r.log.sendInOrder(ctx, partition, s, records, min(chunkBytes, t.batchLimit)) })
+		sending.Go(func() error { return r.log.sendInOrder(ctx, t, partition, s, records) })
 	}
 	return r.receipt, sending.Wait()
 }
 
 // sendInOrder sends each chunk only once the one before is acknowledged, which is what the ledger relies on.
-func (l *Log) sendInOrder(ctx context.Context, partition int, s stamp, records []record, limit int) error {
-	to := l.sender(partition)
+func (l *Log) sendInOrder(ctx context.Context, t *topic, partition int, s stamp, records []record) error {
+	to, limit := l.sender(t.stream(partition)), min(chunkBytes, t.batchLimit)
 	for len(records) > 0 {
 		c := &chunk{stamp: s, size: chunkOverhead, limit: limit, deadline: time.Now().Add(commitPatience), done: make(chan error, 1)}
 		n := 0

@@ -10,10 +10,14 @@ import (
 	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
 
+	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/retry"
 )
 
-var errClosed = errors.New("the log is closed")
+var (
+	errClosed    = errors.New("the log is closed")
+	errRecreated = errors.New("it was re-created during the request")
+)
 
 // chunk is some records of one request, which go into one batch under one stamp.
 type chunk struct {
@@ -29,20 +33,20 @@ type chunk struct {
 // arrived while the last was in flight. It numbers keyless records under a key
 // of its own, so that readers can drop what its retries wrote twice.
 type sender struct {
-	log       *Log
-	partition int
-	chunks    chan *chunk
-	key       uuid.UUID
-	sent      int64
+	log    *Log
+	stream eventlog.Stream
+	chunks chan *chunk
+	key    uuid.UUID
+	sent   int64
 }
 
-func (l *Log) sender(partition int) *sender {
+func (l *Log) sender(stream eventlog.Stream) *sender {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s := l.senders[partition]
+	s := l.senders[stream]
 	if s == nil {
-		s = &sender{log: l, partition: partition, chunks: make(chan *chunk), key: uuid.New()}
-		if l.senders[partition] = s; l.life.Err() == nil {
+		s = &sender{log: l, stream: stream, chunks: make(chan *chunk), key: uuid.New()}
+		if l.senders[stream] = s; l.life.Err() == nil {
 			l.workers.Go(s.run)
 		}
 	}
@@ -124,26 +128,46 @@ func (s *sender) write(group []*chunk) error {
 	ctx, cancel := context.WithDeadline(s.log.life, deadline)
 	defer cancel()
 	var last error
-	err := retry.Until(ctx, s.log.Logger, "write to Kafka", func() error {
-		reply, err := s.log.client.Produce(ctx, &kafkago.ProduceRequest{
-			Topic: s.log.client.topic, Partition: s.partition, RequiredAcks: kafkago.RequireAll,
-			Compression: compression, Records: &recordReader{chunks: group, time: now},
-		})
-		if err == nil {
-			err = reply.Error
+	_ = retry.Until(ctx, s.log.Logger, "write to Kafka", func() (err error) { // last says more than that time ran out
+		if last != nil {
+			_, err = s.log.refresh(ctx) // the failure may be that of a deleted topic
 		}
-		if last == nil || ctx.Err() == nil {
+		if err == nil {
+			err = s.produce(ctx, compression, &recordReader{chunks: group, time: now})
+		}
+		if last == nil || err == nil || ctx.Err() == nil {
 			last = err
 		}
-		if refusal, ok := errors.AsType[kafkago.Error](err); ok && !refusal.Temporary() && refusal != kafkago.BrokerNotAvailable {
+		refusal, refused := errors.AsType[kafkago.Error](err)
+		if errors.Is(err, errRecreated) || refused && !refusal.Temporary() && refusal != kafkago.BrokerNotAvailable {
 			return nil
 		}
 		return err
 	})
-	if err == nil && last == nil {
-		return nil
+	return last
+}
+
+func (s *sender) produce(ctx context.Context, compression kafkago.Compression, records *recordReader) error {
+	c, count := s.log.client, 0
+	if s.log.lastTopic().epoch.Number != s.stream.Epoch {
+		return c.explain("write to", errRecreated)
 	}
-	return s.log.client.explain("write to", errors.Join(last, err))
+	for _, chunk := range records.chunks {
+		count += len(chunk.records)
+	}
+	reply, err := c.Produce(ctx, &kafkago.ProduceRequest{
+		Topic: c.topic, Partition: int(s.stream.Partition), RequiredAcks: kafkago.RequireAll, Compression: compression, Records: records,
+	})
+	if err == nil {
+		err = reply.Error
+	}
+	if err != nil {
+		return c.explain("write to", err)
+	}
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	s.log.see(eventlog.Cut{s.stream: reply.BaseOffset + int64(count)})
+	return nil
 }
 
 // recordReader gives kafka-go the records of some chunks, without an allocation for each.
