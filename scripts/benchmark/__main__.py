@@ -9,8 +9,16 @@ lines:
   speed/QUERY     the same with the newest tenth of the events in the speed layer
   single/posts    up to 100,000 requests of one event each, from 64 clients
   single/p99      the latency of those
-  disk            bytes allocated after the first run
-  memory          peak resident memory, through all that was run
+  kafka/drain     from a start on a filled topic (4 partitions, lz4) until all is queryable
+  kafka/delay-p50 from when an event is due at the producer until a query's reply counts it:
+  kafka/delay-p99 up to 30 s at 50,000 events a second, with a query every 10 ms
+  disk            bytes allocated after the first run, Kafka's and the store's included
+  memory          peak resident memory of the engine's processes, through all that was run
+
+engines:
+  millrace        one process, on the embedded log and a local store
+  millrace-kafka  one process, on Kafka and MinIO: here ingest and single go by HTTP through Kafka
+  millrace-apart  the same with a process for each role
 """
 
 import argparse
@@ -22,19 +30,26 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmark import millrace, report
+from benchmark import kafka, millrace, report
 from benchmark.engine import Starter
 from benchmark.report import Figure
 from benchmark.scenarios import Trial, scenarios
 from benchmark.web import WEB
 from benchmark.workload import Events, Workload
 from harness.failure import run_script
+from harness.server import serve, serve_apart
 from harness.workspace import build
 
 WORKLOADS = {workload.name: workload for workload in (WEB,)}
 ENGINES: dict[str, Callable[[argparse.Namespace], Starter]] = {
-    "millrace": lambda arguments: partial(millrace.start, arguments.binary or build("cmd/millrace")),
+    "millrace": lambda arguments: partial(millrace.start, _binary(arguments)),
+    "millrace-kafka": lambda arguments: partial(kafka.start, _binary(arguments), serve),
+    "millrace-apart": lambda arguments: partial(kafka.start, _binary(arguments), serve_apart),
 }
+
+
+def _binary(arguments: argparse.Namespace) -> Path:
+    return Path(arguments.binary or build("cmd/millrace"))
 
 
 def _parse_arguments() -> argparse.Namespace:

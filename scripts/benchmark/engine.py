@@ -51,5 +51,22 @@ class Service(Protocol):
         """Send each event in a request of its own."""
 
 
+@dataclass(frozen=True)
+class Delay:
+    p50_seconds: float
+    p99_seconds: float
+
+
+@runtime_checkable
+class Consumer(Protocol):
+    """An engine that reads a Kafka topic."""
+
+    def drain(self, bodies: Sequence[Body]) -> float:
+        """Fill the topic while the engine is stopped. Return the seconds from its start until all is queryable."""
+
+    def follow(self, bodies: Sequence[Body], rate: int) -> Delay:
+        """Produce `rate` events a second, and time each from when it is due until a query's reply counts it."""
+
+
 # Starts an engine without events, in an empty folder.
 Starter = Callable[[Workload, Path], AbstractContextManager[Engine]]

@@ -1,51 +1,52 @@
-"""Millrace as an engine: one process, measured over HTTP."""
+"""Millrace as an engine: measured over HTTP."""
 
 import json
+import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from benchmark.engine import Answer, Engine, Load
 from benchmark.workload import Query, Workload
-from harness.client import Client
 from harness.failure import expect, wait_until
 from harness.oracle import Body
-from harness.server import Server, serve
+from harness.server import Servers, serve
 from harness.workspace import build
 
 
-class _Millrace:
-    def __init__(self, server: Server, dataset: str) -> None:
-        self._server = server
-        self._client = server.client
-        self._dataset = dataset
+class Millrace:
+    """Servers that keep all of their files, and those of their services, in one folder."""
+
+    def __init__(self, servers: Servers, workload: Workload, folder: Path) -> None:
+        self._ingest = servers["ingest"].client
+        self._client = servers["query"].client
+        self._processes = {server.process for server in servers.values()}
+        self._dataset = workload.name
+        self._folder = folder
         self._sent = 0
         self._in_batch = 0
 
     def ingest(self, bodies: Sequence[Body], writers: int) -> None:
         def write(share: Sequence[Body]) -> None:
-            with closing(Client(self._server.address)) as client:
+            with closing(self._ingest.another()) as client:
                 for body in share:
                     expect("accepted", client.send_file(self._dataset, body.path), len(body.events))
 
         with ThreadPoolExecutor(writers) as pool:
             list(pool.map(write, [bodies[writer::writers] for writer in range(writers)]))
-        self._sent += sum(len(body.events) for body in bodies)
-        self._await_queryable()
+        self._await_queryable(bodies)
 
     def post_singly(self, body: Body, clients: int) -> Load:
         flags = {
-            "address": self._server.address,
+            "address": self._ingest.address,
             "path": f"/v1/datasets/{self._dataset}/events",
             "file": body.path,
             "clients": clients,
         }
-        command = [str(build("scripts/postload")), *(f"-{name}={value}" for name, value in flags.items())]
-        load = Load(**json.loads(subprocess.check_output(command)))
-        self._sent += len(body.events)
-        self._await_queryable()
+        load = Load(**self._run_load("scripts/postload", flags))
+        self._await_queryable([body])
         return load
 
     def settle(self) -> None:
@@ -61,13 +62,26 @@ class _Millrace:
         return Answer(reply.body["rows"], reply.seconds)
 
     def peak_memory(self) -> int:
-        return self._server.peak_memory()
+        return sum(process.peak_memory() for process in self._processes)
 
     def disk_bytes(self) -> int:
-        return self._server.disk_bytes()
+        """Count blocks. Sizes would mislead: Badger's files are sparse."""
+        total = 0
+        for folder, _, names in os.walk(self._folder):
+            for name in names:
+                with suppress(FileNotFoundError):  # the server deletes as we walk
+                    total += Path(folder, name).stat().st_blocks * 512
+        return total
 
-    def _await_queryable(self) -> None:
+    def _run_load(self, package: str, flags: Mapping[str, object], files: Sequence[Path] = ()) -> dict[str, float]:
+        """Run one of the Go programs that make load, and return the figures that it prints."""
+        command = [str(build(package)), *(f"-{name}={value}" for name, value in flags.items()), *map(str, files)]
+        output = subprocess.check_output(command, env=os.environ | {"MILLRACE_TOKEN": self._client.token})
+        return dict(json.loads(output))
+
+    def _await_queryable(self, bodies: Sequence[Body]) -> None:
         """Like a query, the catalog waits for the speed layer, and gives 503 while that is far behind."""
+        self._sent += sum(len(body.events) for body in bodies)
         self._client.close()  # the next call reconnects; a long load outlasts the server's idle timeout
         wait_until("the events to be queryable", lambda: self._client.answers(f"/v1/datasets/{self._dataset}"))
         self._check_shares()
@@ -80,7 +94,7 @@ class _Millrace:
 
 @contextmanager
 def start(binary: Path, workload: Workload, folder: Path) -> Iterator[Engine]:
-    with serve(binary, workload.config, folder) as server:
-        engine = _Millrace(server, workload.name)
+    with serve(binary, workload.config, folder) as servers:
+        engine = Millrace(servers, workload, folder)
         engine.settle()  # so that no run at start-up takes a share of the first events
         yield engine

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from benchmark.engine import Engine, Service
+from benchmark.engine import Consumer, Engine, Service
 from benchmark.report import Figure, duration, size
 from benchmark.workload import Events, Query, Workload
 from harness.rows import compare
 
 WRITERS = 2
 CLIENTS = 64
+PRODUCED_A_SECOND = 50_000
+PRODUCED_BODIES = 15
 
 Figures = Iterator[tuple[str, Figure]]
 
@@ -79,6 +81,22 @@ def _single_events(trial: Trial) -> Figures:
         yield "single/p99", duration(load.p99_seconds)
 
 
+def _filled_topic(trial: Trial) -> Figures:
+    if isinstance(trial.engine, Consumer):
+        seconds = trial.engine.drain(trial.events.older + trial.events.newest_tenth)
+        trial.check(trial.events.count)
+        yield "kafka/drain", duration(seconds, trial.events.count)
+
+
+def _steady_producer(trial: Trial) -> Figures:
+    if isinstance(trial.engine, Consumer):
+        bodies = trial.events.older[:PRODUCED_BODIES]
+        delay = trial.engine.follow(bodies, PRODUCED_A_SECOND)
+        trial.check(bodies[-1].events.stop)
+        yield "kafka/delay-p50", duration(delay.p50_seconds)
+        yield "kafka/delay-p99", duration(delay.p99_seconds)
+
+
 @dataclass(frozen=True)
 class Scenario:
     run: Callable[[Trial], Figures]
@@ -93,4 +111,6 @@ def scenarios(workload: Workload) -> list[Scenario]:
         Scenario(_history, ["ingest", "first-run", "ingest-and-run", "recompute", *queries("batch"), "disk", "memory"]),
         Scenario(_live, queries("speed")),
         Scenario(_single_events, ["single/posts", "single/p99"]),
+        Scenario(_filled_topic, ["kafka/drain"]),
+        Scenario(_steady_producer, ["kafka/delay-p50", "kafka/delay-p99"]),
     ]

@@ -72,6 +72,7 @@ WEB = Workload(
     },
     generate=_generate,
     sent_columns="* exclude (seq) replace (strftime(ts, '%xT%X.%gZ') as ts)",
+    count={"view": "traffic", "metrics": ["events"]},
     queries=(
         Query(
             "total",

@@ -32,6 +32,7 @@ class Workload:
     generate: Callable[[int], str]  # SQL for that many typed events, numbered by `seq` as they arrive
     sent_columns: str  # the select list that turns those into what is sent
     queries: tuple[Query, ...]
+    count: Json  # a request whose one value is the number of events
 
 
 class Events:

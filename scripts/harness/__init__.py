@@ -1,1 +1,1 @@
-"""What the scripts share: a server process, an HTTP client, DuckDB as an oracle, and comparing rows."""
+"""What the scripts share: servers, Kafka and S3, an HTTP client, DuckDB as an oracle, and comparing rows."""

@@ -34,8 +34,15 @@ class Reply:
 class Client:
     """One kept-alive connection to host:port, for one thread. It never retries."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, token: str = "") -> None:
+        self.address = address
+        self.token = token
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._connection = HTTPConnection(address, timeout=600)
+
+    def another(self) -> "Client":
+        """Return a client of the same server with a connection of its own."""
+        return Client(self.address, self.token)
 
     def close(self) -> None:
         self._connection.close()
@@ -43,13 +50,16 @@ class Client:
     def call(self, method: str, path: str, body: Json | None = None, headers: Mapping[str, str] | None = None) -> Reply:
         payload = None if body is None else json.dumps(body).encode()
         began = time.perf_counter()
-        self._connection.request(method, path, payload, {"Content-Type": "application/json", **(headers or {})})
+        self._connection.request(
+            method, path, payload, {"Content-Type": "application/json", **self._headers, **(headers or {})}
+        )
         return self._reply(f"{method} {path} {body or ''}", began)
 
-    def send_file(self, dataset: str, ndjson: Path) -> int:
+    def send_file(self, dataset: str, ndjson: Path, key: str = "") -> int:
         """Post a file with sendfile, which costs this process next to nothing. Return the events accepted."""
         path = f"/v1/datasets/{dataset}/events"
         headers = {"Content-Type": "application/x-ndjson", "Content-Length": str(ndjson.stat().st_size)}
+        headers |= self._headers | ({"Idempotency-Key": key} if key else {})
         began = time.perf_counter()
         self._connection.request("POST", path, headers=headers)
         with ndjson.open("rb") as file:

@@ -1,13 +1,20 @@
-"""How a script fails, and how it waits."""
+"""How a script fails, waits and tells of its progress."""
 
 import signal
 import sys
 import time
 from collections.abc import Callable
 
+_BEGAN = time.monotonic()
+
 
 class CheckError(Exception):
     """The system under test did not do what it promises."""
+
+
+def report(message: str) -> None:
+    """Print a line of progress, with the script's age."""
+    print(f"{time.monotonic() - _BEGAN:6.1f} s  {message}", flush=True)
 
 
 def expect(what: str, got: object, expected: object) -> None:

@@ -1,70 +1,92 @@
-"""A real `millrace serve` process on a free loopback port."""
+"""Real `millrace serve` processes on free loopback ports."""
 
 import json
-import os
-import re
-import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+import random
+import secrets
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.client import Client, Json
-from harness.failure import CheckError, expect, wait_until
+from harness.failure import wait_until
+from harness.process import Process, running
+from harness.services import BUCKET, Services
+
+ROLES = ("ingest", "batch", "speed", "serving", "query")
+STORE_PREFIX = "store"
 
 
 @dataclass(frozen=True)
 class Server:
-    """A running process, and a client of it."""
+    """A process, and a client of it."""
 
-    address: str
+    process: Process
     client: Client
     data_dir: Path
-    pid: int
 
-    def peak_memory(self) -> int:
-        """Return the most bytes that were ever resident, mapped files included. Linux only."""
-        status = dict(line.split(":", 1) for line in Path(f"/proc/{self.pid}/status").read_text().splitlines())
-        return int(status["VmHWM"].split()[0]) * 1024
+    def ready(self) -> bool:
+        self.process.check_alive()
+        with suppress(ConnectionError), closing(self.client.another()) as client:
+            return client.answers("/readyz")
+        return False
 
-    def disk_bytes(self) -> int:
-        """Return the bytes allocated to the data folder. Sizes would mislead: Badger's files are sparse."""
-        total = 0
-        for folder, _, names in os.walk(self.data_dir):
-            for name in names:
-                with suppress(FileNotFoundError):  # the server deletes as we walk
-                    total += Path(folder, name).stat().st_blocks * 512
-        return total
+    def await_ready(self) -> None:
+        wait_until(f"{self.process.name} to be ready", self.ready)
+
+
+# By role. Several roles may share a server.
+Servers = Mapping[str, Server]
+
+
+def free_addresses(count: int) -> list[str]:
+    """Choose ports below those that outgoing connections take, so that a restart finds its own still free."""
+    addresses: set[str] = set()
+    while len(addresses) < count:
+        port = random.randrange(30_000, 32_768)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            addresses.add(f"127.0.0.1:{port}")
+    return list(addresses)
+
+
+def serve(
+    binary: Path, config: Json, folder: Path, services: Services | None = None
+) -> AbstractContextManager[Servers]:
+    """Run every role in one process: on the services, or else on the embedded log and a local store."""
+    return _serve(binary, config, folder, services, {"millrace": ROLES})
+
+
+def serve_apart(binary: Path, config: Json, folder: Path, services: Services) -> AbstractContextManager[Servers]:
+    """Run each role in a process of its own."""
+    return _serve(binary, config, folder, services, {role: [role] for role in ROLES})
 
 
 @contextmanager
-def serve(binary: Path, config: Json, folder: Path, flags: Sequence[str] = ()) -> Iterator[Server]:
-    """Run a server with its files in folder. It must stop cleanly, and a failure shows the end of its log."""
-    config_file, log, data_dir = folder / "millrace.yaml", folder / "serve.log", folder / "data"
+def _serve(
+    binary: Path, config: Json, folder: Path, services: Services | None, processes: Mapping[str, Sequence[str]]
+) -> Iterator[Servers]:
+    addresses = dict(zip(processes, free_addresses(len(processes)), strict=True))
+    token, variables = "", {}
+    if services:
+        token = secrets.token_hex(16)
+        variables = {"MILLRACE_TOKEN": token, **services.keys}
+        config = config | {
+            "store": {"url": f"s3://{BUCKET}/{STORE_PREFIX}", "endpoint": services.endpoint},
+            "kafka": {"brokers": [services.broker]},
+            "roles": {role: f"http://{addresses[role]}" for role in ("speed", "serving", "batch") if role in addresses},
+        }
+    config_file = folder / "millrace.yaml"
     config_file.write_text(json.dumps(config, indent=2))  # JSON is YAML
-    command = [str(binary), "serve", f"--config={config_file}", f"--data-dir={data_dir}", "--listen=127.0.0.1:0"]
-    with log.open("w") as output:
-        process = subprocess.Popen([*command, "--log-format=json", *flags], stdout=output, stderr=output)
-    try:
-        address = _await_address(process, log)
-        with closing(Client(address)) as client:
-            wait_until("the server to be ready", lambda: client.answers("/readyz"))
-            yield Server(address, client, data_dir, process.pid)
-        process.terminate()
-        expect("the server's exit status", process.wait(timeout=60), 0)
-    except Exception as error:
-        error.add_note("\n".join(["The server's log ends:", *log.read_text().splitlines()[-40:]]))
-        raise
-    finally:
-        process.kill()
-        process.wait()
-
-
-def _await_address(process: subprocess.Popen[bytes], log: Path) -> str:
-    def addresses() -> list[str]:
-        if process.poll() is not None:
-            raise CheckError(f"the server exited with status {process.returncode}")
-        return re.findall(r'"msg":"serving".*"address":"http://([^"]+)"', log.read_text())
-
-    wait_until("the server to listen", lambda: bool(addresses()))
-    return addresses()[0]
+    servers: dict[str, Server] = {}
+    with ExitStack() as stack:
+        for name, roles in processes.items():
+            data_dir = folder / f"{name}-data"
+            flags = {"role": ",".join(roles), "config": config_file, "data-dir": data_dir, "listen": addresses[name]}
+            command = [str(binary), "serve", *(f"--{flag}={value}" for flag, value in flags.items())]
+            process = stack.enter_context(running(Process(name, command, folder / f"{name}.log", variables)))
+            client = stack.enter_context(closing(Client(addresses[name], token)))
+            servers |= dict.fromkeys(roles, Server(process, client, data_dir))
+        for server in servers.values():
+            server.await_ready()
+        yield servers

@@ -1,6 +1,7 @@
 // Command postload posts each line of a file as a request of its own, from
 // many connections, and prints the time that took as JSON. It writes prepared
 // bytes to sockets, as it shares its cores with the server that it measures.
+// It sends the token in MILLRACE_TOKEN.
 package main
 
 import (
@@ -46,10 +47,14 @@ func run(address, path, file string, clients int) error {
 	if err != nil {
 		return err
 	}
+	var authorization string
+	if token := os.Getenv("MILLRACE_TOKEN"); token != "" {
+		authorization = "Authorization: Bearer " + token + "\r\n"
+	}
 	var l load
 	for line := range bytes.Lines(events) {
 		l.requests = append(l.requests, fmt.Appendf(nil,
-			"POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", path, address, len(line), line))
+			"POST %s HTTP/1.1\r\nHost: %s\r\n%sContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", path, address, authorization, len(line), line))
 	}
 	if len(l.requests) == 0 || clients < 1 {
 		return fmt.Errorf("cannot post %d events from %d clients: give at least one of each", len(l.requests), clients)

@@ -1,0 +1,63 @@
+"""Millrace on a real Kafka broker and MinIO, which share its cores."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from benchmark.engine import Delay, Engine
+from benchmark.millrace import Millrace
+from benchmark.workload import Workload
+from harness import services
+from harness.client import Json
+from harness.oracle import Body
+from harness.server import Servers
+from harness.topic import Topic
+
+PARTITIONS = 4
+
+Serve = Callable[[Path, Json, Path, services.Services], AbstractContextManager[Servers]]
+
+
+class _OnKafka(Millrace):
+    def __init__(self, servers: Servers, workload: Workload, folder: Path, topic: Topic) -> None:
+        super().__init__(servers, workload, folder)
+        self._servers = servers
+        self._count = workload.count
+        self._topic = topic
+
+    def drain(self, bodies: Sequence[Body]) -> float:
+        for process in self._processes:
+            process.stop()
+        for body in bodies:
+            self._topic.kcat(body.path, "lz4")
+        began = time.perf_counter()
+        for process in self._processes:
+            process.start()
+        self._servers["query"].await_ready()
+        self._await_queryable(bodies)
+        return time.perf_counter() - began
+
+    def follow(self, bodies: Sequence[Body], rate: int) -> Delay:
+        flags = {
+            "broker": self._topic.broker,
+            "topic": self._topic.name,
+            "partitions": self._topic.partitions,
+            "rate": rate,
+            "server": f"http://{self._client.address}",
+            "count": json.dumps(self._count),
+        }
+        delay = Delay(**self._run_load("scripts/topicload", flags, [body.path for body in bodies]))
+        self._await_queryable(bodies)
+        return delay
+
+
+@contextmanager
+def start(binary: Path, serve: Serve, workload: Workload, folder: Path) -> Iterator[Engine]:
+    with services.start(folder, "minio") as started:
+        topic = Topic(started.broker, workload.name, PARTITIONS)
+        with serve(binary, workload.config, folder, started) as servers:
+            engine = _OnKafka(servers, workload, folder, topic)
+            engine.settle()  # so that no run at start-up takes a share of the first events
+            yield engine

@@ -1,0 +1,69 @@
+"""A child process that may be killed and started again."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.failure import CheckError, expect
+
+
+class Process:
+    """A command whose every life appends to one log."""
+
+    def __init__(self, name: str, command: Sequence[str], log: Path, variables: Mapping[str, str]) -> None:
+        self.name = name
+        self.log = log
+        self._command = command
+        # The caller's own token or keys must not reach the process.
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("MILLRACE_", "AWS_"))}
+        self._environment = {**inherited, **variables}
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        with self.log.open("a") as output:
+            # In a session of its own, Ctrl-C reaches only the script, which stops it in order.
+            self._child = subprocess.Popen(
+                self._command, env=self._environment, stdout=output, stderr=output, start_new_session=True
+            )
+
+    def kill(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.kill()
+            child.wait()
+
+    def stop(self) -> None:
+        """Ask it to end, which it must do cleanly."""
+        self.check_alive()
+        if self._child:
+            self._child.terminate()
+            expect(f"the exit status of {self.name}", self._child.wait(timeout=60), 0)
+            self._child = None
+
+    def check_alive(self) -> None:
+        """Fail if it ended without being told to."""
+        if (child := self._child) and child.poll() is not None:
+            raise CheckError(f"{self.name} exited with status {child.returncode}")
+
+    def peak_memory(self) -> int:
+        """Return the most bytes that were resident in this life, mapped files included. Linux only."""
+        if not self._child:
+            raise CheckError(f"{self.name} is not running")
+        lines = Path(f"/proc/{self._child.pid}/status").read_text().splitlines()
+        return int(dict(line.split(":", 1) for line in lines)["VmHWM"].split()[0]) * 1024
+
+
+@contextmanager
+def running(process: Process) -> Iterator[Process]:
+    """Start a process, and stop it at the end. A failure shows the end of its log."""
+    process.start()
+    try:
+        yield process
+        process.stop()
+    except Exception as error:
+        error.add_note("\n".join([f"The log of {process.name} ends:", *process.log.read_text().splitlines()[-25:]]))
+        raise
+    finally:
+        process.kill()
