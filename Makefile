@@ -3,9 +3,10 @@
 FILES = git ls-files --cached --others --exclude-standard
 PYTHON_FILES = $(wildcard $(shell $(FILES) '*.py'))
 SHELL_FILES = $(shell $(FILES) .ci scripts deployments | xargs grep -slE '^\#!.*[/ ](ba)?sh$$')
+INTEGRATION_PACKAGES = $(sort $(dir $(addprefix ./,$(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* integration'))))
 PYTHON_TOOL = scripts/with-tools python
 
-.PHONY: build test race lint lint-go lint-shell lint-python format integration bench
+.PHONY: build test race lint lint-go lint-shell lint-python lint-compose format integration bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -16,10 +17,10 @@ test:
 race:
 	CGO_ENABLED=1 go test -race ./...
 
-lint: lint-go lint-shell lint-python
+lint: lint-go lint-shell lint-python lint-compose
 
 lint-go:
-	scripts/with-tools linters golangci-lint run
+	scripts/with-tools linters golangci-lint run --build-tags integration
 
 lint-shell:
 	scripts/with-tools linters shellcheck $(SHELL_FILES)
@@ -29,13 +30,19 @@ lint-python:
 	$(PYTHON_TOOL) ruff format --check --config scripts/pyproject.toml $(PYTHON_FILES)
 	$(PYTHON_TOOL) mypy --config-file scripts/pyproject.toml $(PYTHON_FILES)
 
+lint-compose:
+	scripts/with-tools compose docker-compose config --quiet
+
 format:
 	scripts/with-tools linters golangci-lint fmt
 	$(PYTHON_TOOL) ruff format --config scripts/pyproject.toml $(PYTHON_FILES)
 
 integration:
 	$(PYTHON_TOOL) python -m unittest harness.rows_test
+	scripts/services run go test -tags integration -count=1 $(INTEGRATION_PACKAGES)
+	scripts/cluster --check
 	scripts/flights
+	scripts/flights --cluster minio
 
 # For example: make bench ARGS='--events 1000000 --only ingest'
 bench:

@@ -1,0 +1,1 @@
+"""The compose demo without a container engine."""
