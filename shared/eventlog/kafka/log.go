@@ -107,6 +107,9 @@ func (l *Log) keepSharingEnds() {
 		if pause = lookEvery; l.shareEnds(l.life) {
 			pause = shareEvery
 		}
+		if l.Archiver && l.lastTopic() != nil {
+			l.tryNotes(l.life) // it must record what others know to be lost, though the new topic is quiet
+		}
 	}
 }
 

@@ -22,10 +22,14 @@ import (
 )
 
 func opener(t *testing.T, topic *kafkatest.Topic) logtest.Opener {
+	return openerAt(t, config.Kafka{Brokers: topic.Proxy.Brokers}, topic.Name)
+}
+
+func openerAt(t *testing.T, cluster config.Kafka, topic string) logtest.Opener {
 	return func(s logtest.Surroundings) (logtest.Log, error) {
-		s.Dataset.Topic = topic.Name
+		s.Dataset.Topic = topic
 		return kafka.Open(kafka.Options{
-			Kafka: config.Kafka{Brokers: topic.Proxy.Brokers}, Dataset: s.Dataset, Store: s.Store, Archive: s.Archive,
+			Kafka: cluster, Dataset: s.Dataset, Store: s.Store, Archive: s.Archive,
 			Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		})
 	}
@@ -190,5 +194,29 @@ func TestAClosedLogRefusesWork(t *testing.T) {
 	_, sendErr := f.Send("", 2)
 	if _, endErr := f.End(t.Context()); closeErr != nil || sendErr == nil || endErr == nil || errors.Is(sendErr, context.DeadlineExceeded) {
 		t.Errorf("closing gave %v, then sending %v, and asking for the end %v", closeErr, sendErr, endErr)
+	}
+}
+
+func TestCopiesOfAnEventShareAPartition(t *testing.T) {
+	topic, f := open(t, 3)
+	f.Surroundings.Dataset.DedupeBy = []string{"n"}
+	f.Reopen()
+	request := append([]int64{-1}, logtest.Numbers(0, 30)...)
+	f.MustSend("key", request...)
+	topic.Grow(4)
+	f.MustSend("key", request...)
+	f.MustSend("", logtest.Numbers(0, 30)...)
+	if total := f.Unarchived().Total(); total != (eventlog.Counts{Events: 60, Rejected: 1}) {
+		t.Errorf("the counts are %+v", total)
+	}
+	homes := map[string]int32{}
+	for _, r := range topic.Consume(92) {
+		if home, met := homes[string(r.Value)]; met && home != r.Partition {
+			t.Errorf("%s is in partitions %d and %d", r.Value, home, r.Partition)
+		}
+		homes[string(r.Value)] = r.Partition
+	}
+	if ends := topic.Ends(); ends[0] == 0 || ends[1] == 0 || ends[2] == 0 {
+		t.Errorf("the partitions end at %v", ends)
 	}
 }

@@ -213,6 +213,9 @@ func (l *Log) fetchFrom(ctx context.Context, t *topic, p position, limit int64, 
 		return nil, err
 	}
 	stretches, err := l.decode(p, limit, fetched, want)
+	if errors.Is(err, errOutdated) {
+		l.tryNotes(ctx) // the change may be rolled back
+	}
 	if id, ok := errors.AsType[unknownDecoding](err); ok {
 		if err = l.readNotes(ctx, 0); err == nil {
 			l.mu.Lock()

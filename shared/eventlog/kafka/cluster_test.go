@@ -1,0 +1,69 @@
+package kafka_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/eventlog/logtest"
+)
+
+// These tests need what the one real broker of the integration tests lacks, so they always use the fake.
+func fakeCluster(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
+	t.Parallel()
+	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(3), kfake.SeedTopics(2, "numbers"))...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	return cluster
+}
+
+func TestLeadersMove(t *testing.T) {
+	cluster := fakeCluster(t)
+	f := logtest.New(t, openerAt(t, config.Kafka{Brokers: cluster.ListenAddrs()[:1]}, "numbers"))
+	f.MustSend("key", 1)
+	end := f.Now()
+	for partition := range int32(2) {
+		if err := cluster.MoveTopicPartition("numbers", partition, (cluster.LeaderFor("numbers", partition)+1)%3); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f.Expect(f.Between(nil, end), 1)
+	f.MustSend("key", 1)
+	f.MustSend("", 2)
+	f.Expect(f.Unarchived(), 1, 2)
+}
+
+func TestEachDocumentedPermissionIsNeeded(t *testing.T) {
+	operations := []kmsg.ACLOperation{kmsg.ACLOperationRead, kmsg.ACLOperationWrite, kmsg.ACLOperationDescribeConfigs}
+	options := []kfake.Opt{kfake.EnableSASL(), kfake.EnableACLs()}
+	for lacking := range len(operations) + 1 {
+		var granted []kfake.ACL
+		for i, operation := range operations {
+			if i != lacking {
+				granted = append(granted, kfake.ACL{
+					Resource: kmsg.ACLResourceTypeTopic, Name: "numbers", Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: operation, Allow: true,
+				})
+			}
+		}
+		options = append(options, kfake.User("PLAIN", fmt.Sprint("user", lacking), "secret", granted...))
+	}
+	cluster := fakeCluster(t, options...)
+	for lacking := range len(operations) + 1 {
+		login := &config.SASL{Mechanism: "plain", Username: fmt.Sprint("user", lacking), Password: "secret"}
+		f := logtest.New(t, openerAt(t, config.Kafka{Brokers: cluster.ListenAddrs(), SASL: login}, "numbers"))
+		_, err := f.Send("", 1)
+		if err == nil {
+			err = f.Read(t.Context(), nil, f.Now(), eventlog.Selection{}, func(*eventlog.Batch) error { return nil })
+		}
+		if refused := strings.Contains(fmt.Sprint(err), "Authorization Failed"); refused != (lacking < len(operations)) || !refused && err != nil {
+			t.Errorf("lacking number %d of %v gave %v", lacking, operations, err)
+		}
+	}
+}
