@@ -66,6 +66,9 @@ func (n *Node) openLog(ctx context.Context, h *dataset.Handle) error {
 	dir := n.folder("log", h.Name)
 	if n.options.Config.Kafka == nil {
 		archive, err := h.Archive(ctx)
+		if err == nil {
+			err = kafka.CheckArchived(ctx, h.Store, h.Name, archive.Cut)
+		}
 		if err != nil {
 			return err
 		}
