@@ -41,6 +41,7 @@ type server struct {
 	t     *testing.T
 	dir   string
 	store store.Store // nil for store/ in the data folder
+	roles []node.Role // none for all
 	node  *node.Node
 }
 
@@ -64,7 +65,7 @@ func (s *server) start(yaml string) error {
 		return err
 	}
 	logger := slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	s.node, err = node.Start(s.t.Context(), node.Options{Config: cfg, DataDir: s.dir, Store: s.store, Logger: logger})
+	s.node, err = node.Start(s.t.Context(), node.Options{Config: cfg, DataDir: s.dir, Roles: s.roles, Store: s.store, Logger: logger})
 	return err
 }
 

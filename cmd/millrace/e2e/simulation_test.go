@@ -53,6 +53,7 @@ type simulation struct {
 	views         []simulatedView
 	tierDeclared  bool
 	limits        string
+	topicName     string // with Kafka
 	archivesOften bool
 
 	events   []event // acknowledged, in order
@@ -90,6 +91,9 @@ func (s *simulation) yaml() string {
 	var text strings.Builder
 	if text.WriteString(simulatedDataset); s.tierDeclared {
 		text.WriteString(tierDeclaration)
+	}
+	if s.topicName != "" {
+		text.WriteString("    topic: " + s.topicName + "\n")
 	}
 	text.WriteString("views:\n")
 	for _, v := range s.views {
