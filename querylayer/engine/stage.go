@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/sql"
@@ -149,9 +150,26 @@ func (s *stage) finish(b *column.Block, ties []string) (rows *column.Block, tota
 	return rows.Take(pageRows(sortable, order, s.offset, s.limit)), b.Rows, nil
 }
 
+// numberRows gives the rows of a subquery the positions by which sample draws its lots.
+// Their order is the same wherever the events sit, and so is the sample.
+func numberRows(rows *column.Block) {
+	places := column.New(column.Int())
+	for row := range rows.Rows {
+		places.AppendInt(int64(row))
+	}
+	for _, name := range eventlog.PositionColumns() {
+		if rows.Column(name) == nil {
+			rows.Add(name, places)
+		}
+	}
+}
+
 // over runs the stage on the rows of a subquery.
 func (s *stage) over(source *column.Block) (rows *column.Block, total int, err error) {
-	r, err := rollup.Compile(s.spec, "", s.scope)
+	numberRows(source)
+	scope := s.scope
+	scope.Columns = source.Fields()
+	r, err := rollup.Compile(s.spec, "", scope)
 	if err != nil {
 		return nil, 0, err
 	}
