@@ -41,6 +41,7 @@ integration:
 	$(PYTHON_TOOL) python -m unittest harness.rows_test
 	scripts/services run go test -tags integration -count=1 $(INTEGRATION_PACKAGES)
 	scripts/cluster --check
+	scripts/differential
 	scripts/flights
 	scripts/flights --cluster minio
 
