@@ -38,7 +38,9 @@ func readBody(r *http.Request) (*bytes.Buffer, error) {
 	defer plain.Close()
 	body := bodies.Get().(*bytes.Buffer)
 	body.Reset()
-	body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
+	if size := int(r.ContentLength) + bytes.MinRead; size > body.Cap() {
+		*body = *bytes.NewBuffer(make([]byte, 0, size+size/8)) // Grow would double it for a slightly larger body
+	}
 	_, err = body.ReadFrom(io.LimitReader(plain, MaxBody+1))
 	switch {
 	case body.Len() > MaxBody || sent.N == 0:

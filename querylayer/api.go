@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
@@ -102,7 +103,11 @@ func ask[P any](c *gin.Context, answer func(context.Context, *P) (*engine.Answer
 	if err := decode(c, params); err != nil {
 		return err
 	}
-	a, err := answer(c.Request.Context(), params)
+	ctx := c.Request.Context()
+	if strings.Contains(strings.ToLower(strings.Join(c.Request.Header.Values("Cache-Control"), ",")), "no-cache") {
+		ctx = engine.WithoutCache(ctx)
+	}
+	a, err := answer(ctx, params)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,14 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 	if err := d.CheckDedupe(m); err != nil {
 		return nil, err
 	}
+	result, err := l.remembered(q, m, func() (*partial.Result, error) { return l.compute(ctx, d, q, m) })
+	if err == nil {
+		result.Lost, err = d.Unaccepted(ctx, m.Progress)
+	}
+	return result, err
+}
+
+func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query, m *snapshot.Manifest) (*partial.Result, error) {
 	masterFiles := sync.OnceValues(func() (map[int64][]delta.File, error) {
 		version, err := d.Master.At(ctx, m.MasterVersion)
 		if err != nil {
@@ -40,7 +48,7 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 			return nil, err
 		}
 		for i := 0; i < len(output.Files) && len(fromView) > 0; i++ {
-			reads = append(reads, l.readTask(d, output.Files[i].Key, fromView))
+			reads = append(reads, l.readTask(d, viewFile{output.Files[i].Key, q.View}, fromView))
 		}
 		if len(fromEvents) == 0 {
 			continue
@@ -57,20 +65,16 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 	if l := q.Listing; l != nil && l.ByTime && l.Order[0].Descending {
 		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
 	}
-	result, err := q.Run(ctx, m.Number, append(scans, reads...))
-	if err == nil {
-		result.Lost, err = d.Unaccepted(ctx, m.Progress)
-	}
-	return result, err
+	return q.Run(ctx, m.Number, append(scans, reads...))
 }
 
-func (l *Layer) readTask(d *dataset.Handle, key string, spans []calendar.Span) partial.Task {
+func (l *Layer) readTask(d *dataset.Handle, f viewFile, spans []calendar.Span) partial.Task {
 	return func(ctx context.Context, into *partial.Sink) error {
-		blocks, err := l.viewFile(ctx, d.Store, key)
-		for i := 0; i < len(blocks) && err == nil; i++ {
-			err = into.ViewRows(blocks[i], spans)
+		segment, err := l.segment(ctx, d.Store, f)
+		if err != nil {
+			return err
 		}
-		return err
+		return into.ViewRows(segment, spans)
 	}
 }
 

@@ -24,8 +24,10 @@ import (
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
+	"github.com/millrace/millrace/shared/view"
 )
 
 // Options configures a Layer.
@@ -40,17 +42,19 @@ type Options struct {
 type Layer struct {
 	options Options
 	cache   *blockcache.Cache
+	results *blockcache.Cache
 	loads   prometheus.Counter
 }
 
 // New returns a layer that can answer at once; Run makes its first answers fast.
 func New(o Options) *Layer {
 	with := promauto.With(o.Metrics)
-	l := &Layer{options: o, cache: blockcache.New(o.Memory), loads: with.NewCounter(prometheus.CounterOpts{
+	l := &Layer{options: o, cache: blockcache.New(o.Memory - o.Memory/resultShare), results: blockcache.New(o.Memory / resultShare)}
+	l.loads = with.NewCounter(prometheus.CounterOpts{
 		Name: "millrace_serving_files_loaded_total", Help: "View files read from the store.",
-	})}
+	})
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "millrace_serving_memory_bytes", Help: "View rows held in memory."},
-		func() float64 { return float64(l.cache.Size()) })
+		func() float64 { return float64(l.cache.Size() + l.results.Size()) })
 	return l
 }
 
@@ -65,12 +69,12 @@ func (l *Layer) Run(ctx context.Context) {
 
 func (l *Layer) follow(ctx context.Context, d *dataset.Handle) {
 	// Queries use the previous snapshot until the handoff, so its files stay one snapshot longer.
-	var older, previous []string
+	var older, previous []viewFile
 	for {
 		latest, newer := d.Snapshots.Latest()
-		current := fileKeys(d, latest)
-		for _, key := range without(older, slices.Concat(previous, current)) {
-			l.cache.Drop(key)
+		current := viewFiles(d, latest)
+		for _, f := range without(older, slices.Concat(previous, current)) {
+			l.cache.Drop(f.key)
 		}
 		if err := l.load(ctx, d, without(current, previous)); err != nil && ctx.Err() == nil {
 			l.options.Logger.Warn("cannot load a snapshot ahead of queries", "dataset", d.Name, "snapshot", latest.Number, "error", err)
@@ -94,7 +98,7 @@ func (l *Layer) Prepare(ctx context.Context, name string, number int64) error {
 	if err != nil {
 		return err
 	}
-	return l.load(ctx, d, without(fileKeys(d, m), fileKeys(d, before)))
+	return l.load(ctx, d, without(viewFiles(d, m), viewFiles(d, before)))
 }
 
 func (l *Layer) snapshot(ctx context.Context, name string, number int64) (*dataset.Handle, *snapshot.Manifest, error) {
@@ -114,39 +118,45 @@ func (l *Layer) snapshot(ctx context.Context, name string, number int64) (*datas
 	return d, m, err
 }
 
-// fileKeys returns a snapshot's files of the configured views, newest day first.
-func fileKeys(d *dataset.Handle, m *snapshot.Manifest) (keys []string) {
+// viewFile is a file of one view's rows.
+type viewFile struct {
+	key  string
+	view *view.View
+}
+
+// viewFiles returns a snapshot's files of the configured views, newest day first.
+func viewFiles(d *dataset.Handle, m *snapshot.Manifest) (files []viewFile) {
 	views := d.Distinct()
 	for _, day := range slices.Backward(m.Days) {
 		for _, v := range views {
 			for _, f := range day.Views[v.ID].Files {
-				keys = append(keys, f.Key)
+				files = append(files, viewFile{f.Key, v})
 			}
 		}
 	}
-	return keys
+	return files
 }
 
-func without(keys, unwanted []string) []string {
-	drop := make(map[string]bool, len(unwanted))
-	for _, key := range unwanted {
-		drop[key] = true
+func without(files, unwanted []viewFile) []viewFile {
+	drop := make(map[viewFile]bool, len(unwanted))
+	for _, f := range unwanted {
+		drop[f] = true
 	}
-	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return drop[key] })
+	return slices.DeleteFunc(slices.Clone(files), func(f viewFile) bool { return drop[f] })
 }
 
 // load reads files in order, until they would fill the memory.
-func (l *Layer) load(ctx context.Context, d *dataset.Handle, keys []string) error {
+func (l *Layer) load(ctx context.Context, d *dataset.Handle, files []viewFile) error {
 	var size atomic.Int64
 	loaders, ctx := errgroup.WithContext(ctx)
 	loaders.SetLimit(runtime.GOMAXPROCS(0))
-	for _, key := range keys {
+	for _, f := range files {
 		if size.Load() > l.options.Memory*3/4 || ctx.Err() != nil {
 			break
 		}
 		loaders.Go(func() error {
-			blocks, err := l.viewFile(ctx, d.Store, key)
-			for _, b := range blocks {
+			segment, err := l.segment(ctx, d.Store, f)
+			for _, b := range segment {
 				size.Add(int64(b.Size()))
 			}
 			return err
@@ -155,11 +165,11 @@ func (l *Layer) load(ctx context.Context, d *dataset.Handle, keys []string) erro
 	return loaders.Wait()
 }
 
-// viewFile returns a file's row groups, each sorted by time.
-func (l *Layer) viewFile(ctx context.Context, s store.Store, key string) ([]*column.Block, error) {
-	blocks, err := l.cache.Get(ctx, key, func(ctx context.Context) ([]*column.Block, error) {
+// segment returns a file's rows, with their summaries.
+func (l *Layer) segment(ctx context.Context, s store.Store, f viewFile) (rollup.Segment, error) {
+	segment, err := l.cache.Get(ctx, f.key, func(ctx context.Context) ([]*column.Block, error) {
 		l.loads.Inc()
-		object, err := s.Open(ctx, key)
+		object, err := s.Open(ctx, f.key)
 		if err != nil {
 			return nil, err
 		}
@@ -168,18 +178,19 @@ func (l *Layer) viewFile(ctx context.Context, s store.Store, key string) ([]*col
 		if err != nil {
 			return nil, err
 		}
-		blocks := make([]*column.Block, r.Groups())
-		for group := range blocks {
-			if blocks[group], err = r.Read(group); err != nil {
-				return nil, err
-			}
+		if r.Groups() != 1 {
+			return nil, fmt.Errorf("%w: it has %d row groups, not one", column.ErrCorrupt, r.Groups())
 		}
-		return blocks, nil
+		rows, err := r.Read(0)
+		if err != nil {
+			return nil, err
+		}
+		return f.view.Rollup.Summarize(rows)
 	})
 	if errors.Is(err, column.ErrCorrupt) || errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("cannot load the view file %s, which a full recompute will replace: %w", key, err)
+		return nil, fmt.Errorf("cannot load the view file %s, which a full recompute will replace: %w", f.key, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot load the view file %s: %w", key, err)
+		return nil, fmt.Errorf("cannot load the view file %s: %w", f.key, err)
 	}
-	return blocks, nil
+	return segment, nil
 }

@@ -135,8 +135,12 @@ func (g *generation) plan(q *partial.Query, reader partReader) (tasks []partial.
 			continue
 		}
 		for _, p := range copyParts(ix.Parts[day]) {
+			if p.lacksSummaries() {
+				ix.queried = true
+				g.wake()
+			}
 			tasks = append(tasks, func(ctx context.Context, into *partial.Sink) error {
-				rows, err := reader.rows(ctx, p)
+				rows, err := reader.segment(ctx, p)
 				if err != nil {
 					return err
 				}

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/blockcache"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/rollup"
 )
 
 const (
@@ -93,10 +94,10 @@ func (d *disk) write(parts []part, state []byte) error {
 	live := map[uint64]bool{}
 	err = inBatch(db, func(batch *badger.WriteBatch) (err error) {
 		for _, p := range parts {
-			if live[p.ID] = true; p.rows != nil {
-				err = errors.Join(err, batch.Set(partKey(p.ID), column.AppendBlock(make([]byte, 0, p.Size), p.rows)))
+			if live[p.ID] = true; p.segment != nil {
+				err = errors.Join(err, batch.Set(partKey(p.ID), column.AppendBlock(make([]byte, 0, p.Size), p.segment[0])))
 				d.stored[p.ID] = true
-				d.cache.Put(d.cacheKey(p.ID), p.rows)
+				d.cache.Put(d.cacheKey(p.ID), p.segment...)
 			}
 		}
 		return err
@@ -165,9 +166,9 @@ func (r partReader) close() {
 	}
 }
 
-func (r partReader) rows(ctx context.Context, p part) (*column.Block, error) {
-	if p.rows != nil {
-		return p.rows, nil
+func (r partReader) segment(ctx context.Context, p part) (rollup.Segment, error) {
+	if p.segment != nil {
+		return p.segment, nil
 	}
 	blocks, err := r.disk.cache.Get(ctx, r.disk.cacheKey(p.ID), func(context.Context) ([]*column.Block, error) {
 		blocks := make([]*column.Block, 1)
@@ -179,5 +180,5 @@ func (r partReader) rows(ctx context.Context, p part) (*column.Block, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: part %d in %s: %w", errDamaged, p.ID, r.disk.dir, err)
 	}
-	return blocks[0], nil
+	return blocks, nil
 }

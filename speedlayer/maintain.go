@@ -35,8 +35,10 @@ func (g *generation) maintain(ctx context.Context) error {
 			err = g.save()
 		case <-g.nudge:
 		}
-		for merged := true; merged && err == nil && ctx.Err() == nil; {
-			merged, err = g.mergeOnce(ctx)
+		for busy := true; busy && err == nil && ctx.Err() == nil; {
+			if busy, err = g.mergeOnce(ctx); !busy && err == nil {
+				busy, err = g.summarizeOnce(ctx)
+			}
 		}
 		if err != nil {
 			return err
@@ -88,11 +90,11 @@ func (g *generation) mergeOnce(ctx context.Context) (bool, error) {
 	defer reader.close()
 	table := ix.view.Rollup.NewTable()
 	for _, p := range parts {
-		rows, err := reader.rows(ctx, p)
+		segment, err := reader.segment(ctx, p)
 		if err != nil {
 			return false, err
 		}
-		if err := table.AddPartial(rows); err != nil {
+		if err := table.AddPartial(segment[0]); err != nil {
 			return false, err
 		}
 	}
@@ -142,9 +144,9 @@ func (g *generation) save() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, p := range parts {
-		if p.rows != nil {
+		if p.segment != nil {
 			g.state.unsaved -= p.Size
-			p.rows = nil
+			p.segment = nil
 		}
 	}
 	return nil

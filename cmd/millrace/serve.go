@@ -40,6 +40,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return errors.Join(err, listener.Close())
 			}
+			go paceCollector(command.Context())
 			return n.Serve(command.Context(), listener)
 		},
 	}

@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/view"
 )
 
 // The values of a query's layer.
@@ -37,6 +40,7 @@ func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, met
 	take := func(r *partial.Result, share *ViewShare) {
 		all.Blocks, all.Snapshot, all.Lost = append(all.Blocks, r.Blocks...), r.Snapshot, max(all.Lost, r.Lost)
 		share.Rows, meta.Scan.Events, meta.Snapshot = share.Rows+r.Rows, meta.Scan.Events+r.Scanned, r.Snapshot
+		share.Cached = share.Cached || r.Cached
 		meta.miss(r.Missing)
 	}
 	if layer != batchLayer {
@@ -89,4 +93,32 @@ func mergeInto(table *rollup.Table, q *partial.Query, blocks []*column.Block) er
 		}
 	}
 	return nil
+}
+
+type noCache struct{}
+
+// WithoutCache returns a context in which queries use no result that was computed before.
+func WithoutCache(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noCache{}, true)
+}
+
+// request returns what every request for a dataset has.
+func (e *Engine) request(d *view.Dataset, now time.Time, scan *bool, allowStale bool) partial.Request {
+	return partial.Request{
+		DatasetName: d.Name, DatasetID: d.ID, Now: now, NoScan: scan != nil && !*scan, AllowStale: allowStale, Memory: e.Memory,
+	}
+}
+
+var mayReadClock = regexp.MustCompile(`now|today|current_`)
+
+func (e *Engine) compile(ctx context.Context, r partial.Request) (*partial.Query, error) {
+	d, err := e.Catalog.Dataset(r.DatasetName)
+	if err != nil {
+		return nil, err
+	}
+	r.Lookups, r.NoCache = d.LookupsIn(r.Spec), ctx.Value(noCache{}) != nil
+	if !slices.ContainsFunc(r.Spec.Expressions(), mayReadClock.MatchString) {
+		r.Now = time.Time{} // so that the request is the same the next time
+	}
+	return partial.Compile(r, e.Catalog)
 }

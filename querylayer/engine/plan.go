@@ -72,7 +72,7 @@ func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan
 			return nil, problem.Invalid("the view %s is not enough for this query, as %v: leave out scan: false to read raw events", v.Name, err)
 		}
 	}
-	p.query, err = e.compile(request)
+	p.query, err = e.compile(ctx, request)
 	return p, err
 }
 

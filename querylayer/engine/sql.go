@@ -119,7 +119,7 @@ func (e *Engine) executeSQL(ctx context.Context, p *sqlPlan, params *SQLParams, 
 	if request.NoScan && choice.view == "" {
 		return nil, problem.Invalid("%s: leave out scan: false to read raw events", answer.Meta.Plan)
 	}
-	q, err := e.compile(request)
+	q, err := e.compile(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -177,20 +177,4 @@ func (s *stage) merge(q *partial.Query, blocks []*column.Block) (*column.Block, 
 		ties = append(ties, o.Name)
 	}
 	return s.finish(rows, ties)
-}
-
-// request returns what every request for a dataset has.
-func (e *Engine) request(d *view.Dataset, now time.Time, scan *bool, allowStale bool) partial.Request {
-	return partial.Request{
-		DatasetName: d.Name, DatasetID: d.ID, Now: now, NoScan: scan != nil && !*scan, AllowStale: allowStale, Memory: e.Memory,
-	}
-}
-
-func (e *Engine) compile(r partial.Request) (*partial.Query, error) {
-	d, err := e.Catalog.Dataset(r.DatasetName)
-	if err != nil {
-		return nil, err
-	}
-	r.Lookups = d.LookupsIn(r.Spec)
-	return partial.Compile(r, e.Catalog)
 }

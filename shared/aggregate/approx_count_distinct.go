@@ -40,6 +40,7 @@ func (s *distinctSketch) Grow(groups int) {
 
 func (s *distinctSketch) Update(groups []uint32, args []*column.Vector) {
 	v, layout := args[0], args[0].Type.Layout()
+	s.sparse.reserve(len(groups))
 	for i, g := range groups {
 		var hash uint64
 		switch layout {
@@ -86,7 +87,7 @@ func (s *distinctSketch) Merge(groups []uint32, stored []*column.Vector) error {
 				sketch.add(binary.LittleEndian.Uint64(data))
 			}
 		default:
-			for ; len(data) >= 8; data = data[8:] {
+			for s.sparse.reserve(len(data) / 8); len(data) >= 8; data = data[8:] {
 				s.sparse.add(g, binary.LittleEndian.Uint64(data))
 			}
 			if s.sparse.due() {

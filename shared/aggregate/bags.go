@@ -18,7 +18,13 @@ func (b *bags[T]) add(group uint32, value T) {
 	b.looseGroups, b.loose = append(b.looseGroups, group), append(b.loose, value)
 }
 
+// reserve makes room for n more values.
+func (b *bags[T]) reserve(n int) {
+	b.looseGroups, b.loose = column.Reserve(b.looseGroups, n), column.Reserve(b.loose, n)
+}
+
 func (b *bags[T]) addAll(groups []uint32, values []T) {
+	b.reserve(len(groups))
 	b.looseGroups, b.loose = append(b.looseGroups, groups...), append(b.loose, values...)
 }
 

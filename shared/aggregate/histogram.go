@@ -73,6 +73,7 @@ func (s *histogram) Grow(groups int) {
 
 func (s *histogram) Update(groups []uint32, args []*column.Vector) {
 	v := s.flat(args[0])
+	s.sparse.reserve(len(groups))
 	for i, g := range groups {
 		var x float64
 		switch {
@@ -97,6 +98,9 @@ func (s *histogram) Update(groups []uint32, args []*column.Vector) {
 func (s *histogram) Merge(groups []uint32, stored []*column.Vector) error {
 	for i, g := range groups {
 		data, counts := stored[0].Bytes(i), s.dense.form(g)
+		if counts == nil {
+			s.sparse.reserve(len(data) / 2)
+		}
 		for key := uint64(0); len(data) > 0; {
 			var step, count uint64
 			if len(data) >= 2 && data[0]|data[1] < 0x80 {
@@ -113,7 +117,8 @@ func (s *histogram) Merge(groups []uint32, stored []*column.Vector) error {
 				s.sparse.add(g, newBin(uint32(key), count))
 			}
 		}
-		if counts == nil && s.sparse.due() {
+		// While groups are few, a large one is promoted at once, before more of it is added the slow way.
+		if counts == nil && (s.sparse.due() || s.sparse.groups <= 1024 && len(s.sparse.values) <= 4*len(s.sparse.loose) && len(stored[0].Bytes(i)) >= 4*octave) {
 			s.sparse.settle(s.reduce)
 		}
 	}
@@ -217,7 +222,9 @@ func (s *histogram) appendBins(bins []bin, counts []uint64, octaves []uint32) []
 
 func (s *histogram) Export() *column.Block {
 	out := column.New(column.Bytes())
+	out.Offsets = make([]uint32, 1, s.sparse.groups+1)
 	for bins := range s.all() {
+		out.Data = column.Reserve(out.Data, 4*len(bins))
 		var last uint32
 		for _, b := range bins {
 			out.Data = binary.AppendUvarint(binary.AppendUvarint(out.Data, uint64(b.key()-last)), b.count())

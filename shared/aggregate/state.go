@@ -53,6 +53,14 @@ func (s Spec) Name() string {
 	return fmt.Sprintf("%s(%s)", s.Kind, args)
 }
 
+// Grows reports whether a group's state gets larger as it takes more values.
+func (s Spec) Grows() bool {
+	return s.Kind == kindSketch || s.Kind == kindHistogram || s.Kind == kindSample || s.Unbounded()
+}
+
+// Unbounded reports whether there is no limit to that.
+func (s Spec) Unbounded() bool { return s.Kind == kindSet }
+
 // The kinds of state. The names are stored.
 const (
 	kindCount     = "count"

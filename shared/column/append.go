@@ -1,7 +1,5 @@
 package column
 
-import "slices"
-
 // Reset empties a flat vector and keeps its memory.
 func (v *Vector) Reset() { v.Truncate(0) }
 
@@ -24,19 +22,27 @@ func (v *Vector) Truncate(rows int) {
 func head[T any](s []T, n int) []T { return s[:min(n, len(s))] }
 
 // Resize returns s with length n, reusing its memory if it can. The contents are unspecified.
-func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+func Resize[T any](s []T, n int) []T { return Reserve(s[:0], n)[:n] }
 
-// Extend returns s with length at least n; new elements are zero. Capacity
-// doubles, as append's smaller steps would copy a large column many times.
-func Extend[T any](s []T, n int) []T {
-	old := len(s)
-	if n <= old {
+// Reserve returns s with room for n more elements. Capacity doubles, as
+// append's smaller steps would copy a large column many times.
+func Reserve[T any](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
 		return s
 	}
-	if n > cap(s) {
-		grown := make([]T, n, max(n, 2*cap(s)))
-		copy(grown, s)
-		return grown
+	grown := make([]T, len(s), max(len(s)+n, 2*cap(s)))
+	copy(grown, s)
+	return grown
+}
+
+// Extend returns s with length at least n; new elements are zero.
+func Extend[T any](s []T, n int) []T {
+	old := len(s)
+	switch {
+	case n <= old:
+		return s
+	case n > cap(s):
+		return Reserve(s, n-old)[:n]
 	}
 	s = s[:n]
 	clear(s[old:])
@@ -69,8 +75,12 @@ func (v *Vector) AppendWide(x Int128) {
 
 // AppendBytes adds a copy of b as a row to a flat vector laid out in Data.
 func (v *Vector) AppendBytes(b []byte) {
+	if len(v.Offsets) == 0 || len(v.Offsets) == cap(v.Offsets) || len(b) > cap(v.Data)-len(v.Data) {
+		v.Offsets, v.Data = Reserve(Extend(v.Offsets, 1), 1), Reserve(v.Data, len(b))
+	}
 	v.Data = append(v.Data, b...)
-	v.EndRow()
+	v.Offsets = append(v.Offsets, uint32(len(v.Data)))
+	v.appendedValue()
 }
 
 // AppendString adds a row to a flat vector laid out in Data.
@@ -174,7 +184,7 @@ func (v *Vector) appendData(src *Vector) {
 	for i := range rows {
 		size += len(src.Bytes(i))
 	}
-	data, offsets := slices.Grow(v.Data, size), slices.Grow(Extend(v.Offsets, 1), rows)
+	data, offsets := Reserve(v.Data, size), Reserve(Extend(v.Offsets, 1), rows)
 	for i := range rows {
 		data = append(data, src.Bytes(i)...)
 		offsets = append(offsets, uint32(len(data)))
@@ -185,7 +195,7 @@ func (v *Vector) appendData(src *Vector) {
 // appendRows adds the rows of src, whose values or dictionary entries are given.
 func appendRows[T any](dst, values []T, src *Vector) []T {
 	if src.Dict == nil {
-		return append(dst, values...)
+		return append(Reserve(dst, len(values)), values...)
 	}
 	return Gather(dst, values, src.Codes)
 }
@@ -193,7 +203,7 @@ func appendRows[T any](dst, values []T, src *Vector) []T {
 // Gather appends values[i] to dst for each i in rows.
 func Gather[T any](dst, values []T, rows []uint32) []T {
 	start := len(dst)
-	dst = slices.Grow(dst, len(rows))[:start+len(rows)]
+	dst = Reserve(dst, len(rows))[:start+len(rows)]
 	out := dst[start:][:len(rows)]
 	for i, row := range rows {
 		out[i] = values[row]

@@ -65,6 +65,7 @@ func appendVector(dst []byte, v *Vector) []byte {
 		}
 		return appendPacked(binary.AppendVarint(dst, least), v.Ints, least, uint64(most-least))
 	case InFloats:
+		dst = Reserve(dst, 8*rows)
 		for _, x := range v.Floats {
 			dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(x))
 		}
@@ -81,7 +82,7 @@ func appendVector(dst []byte, v *Vector) []byte {
 		if v.Type.List {
 			return appendVector(dst, v.Items.Slice(int(first), int(last)))
 		}
-		return append(dst, v.Data[first:last]...)
+		return append(Reserve(dst, int(last-first)+4), v.Data[first:last]...)
 	}
 }
 
@@ -93,7 +94,7 @@ func appendPacked[T int64 | uint32](dst []byte, values []T, base T, span uint64)
 	}
 	dst = append(dst, byte(width))
 	start := len(dst)
-	dst = slices.Grow(dst, width*len(values))[:start+width*len(values)]
+	dst = Reserve(dst, width*len(values))[:start+width*len(values)]
 	out := dst[start:]
 	switch width {
 	case 1:

@@ -15,12 +15,12 @@ type Interner struct {
 	// Values holds the value of each code. It is flat and only grows, until Reset.
 	Values *Vector
 
-	slots  []slot // open addressing, at most half full
-	shift  uint8  // from a hash to a slot
-	filled int
-	null   uint32 // null's code plus one
-	salt   uint64
-	seed   maphash.Seed
+	slots        []slot // open addressing, at most half full
+	shift        uint8  // from a hash to a slot
+	filled       int
+	null         uint32 // null's code plus one
+	salt, pepper uint64
+	seed         maphash.Seed
 
 	composite *Interner // numbers the keys of lists and wide numbers
 	dictCodes []uint32
@@ -28,18 +28,24 @@ type Interner struct {
 }
 
 // A slot's word is the value itself for a number, and also for a string of up
-// to 8 bytes, so that neither needs a look at Values. For a longer string it is a hash.
+// to 8 bytes, so that neither needs a look at Values. For a longer string it is
+// where that lies in Values.
 type slot struct {
-	word   uint64
-	length uint32
-	code   uint32 // plus one; 0 marks a free slot
+	word uint64
+	tag  uint32 // the top of the hash, above the length of a string up to lengthMask
+	code uint32 // plus one; 0 marks a free slot
 }
 
-const firstSlots = 16
+const lengthMask = 0xf
+
+const (
+	firstSlots  = 16
+	sparseSlots = 1 << 11
+)
 
 // NewInterner returns an interner that has met no value.
 func NewInterner(t Type) *Interner {
-	in := &Interner{Values: New(t), salt: rand.Uint64(), seed: maphash.MakeSeed()}
+	in := &Interner{Values: New(t), salt: rand.Uint64(), pepper: rand.Uint64(), seed: maphash.MakeSeed()}
 	in.resize(firstSlots)
 	return in
 }
@@ -68,17 +74,23 @@ func (in *Interner) Reset() {
 	in.filled, in.null, in.composite = 0, 0, nil
 }
 
-func (in *Interner) home(word uint64) int {
-	hi, lo := bits.Mul64(word^in.salt, 0x9e3779b97f4a7c15)
-	return int((hi ^ lo) * 0xd6e8feb86659fd93 >> (in.shift & 63))
+func fold(x, y uint64) uint64 {
+	hi, lo := bits.Mul64(x, y)
+	return hi ^ lo
 }
+
+func (in *Interner) tag(x, y uint64) uint32 {
+	return uint32(fold(x^in.salt, y^in.pepper)*0xd6e8feb86659fd93>>32) &^ lengthMask
+}
+
+func (in *Interner) home(tag uint32) int { return int(tag >> (in.shift & 31)) }
 
 func (in *Interner) resize(size int) {
 	old := in.slots
-	in.slots, in.shift = make([]slot, size), uint8(64-bits.TrailingZeros(uint(size)))
+	in.slots, in.shift = make([]slot, size), uint8(32-bits.TrailingZeros(uint(size)))
 	for _, s := range old {
 		if s.code != 0 {
-			at := in.home(s.word)
+			at := in.home(s.tag)
 			for in.slots[at].code != 0 {
 				at = (at + 1) & (size - 1)
 			}
@@ -88,10 +100,11 @@ func (in *Interner) resize(size int) {
 }
 
 // claim gives a free slot to the value just appended to Values.
-func (in *Interner) claim(at int, word uint64, length int) uint32 {
+func (in *Interner) claim(at int, word uint64, tag uint32) uint32 {
 	code := uint32(in.Values.Len())
-	in.slots[at] = slot{word: word, length: uint32(length), code: code}
-	if in.filled++; 2*in.filled > len(in.slots) {
+	in.slots[at] = slot{word: word, tag: tag, code: code}
+	// A small table stays emptier: it fits the cache anyway, and a second probe is a mispredicted branch.
+	if in.filled++; 2*in.filled > len(in.slots) || len(in.slots) < sparseSlots && 8*in.filled > len(in.slots) {
 		in.resize(2 * len(in.slots))
 	}
 	return code - 1
@@ -121,15 +134,17 @@ func (in *Interner) Float(x float64) uint32 {
 }
 
 func (in *Interner) number(word uint64) uint32 {
-	for at := in.home(word); ; at = (at + 1) & (len(in.slots) - 1) {
+	tag := in.tag(word, 0)
+	for at := in.home(tag); ; at = (at + 1) & (len(in.slots) - 1) {
 		s := &in.slots[at]
 		if s.code == 0 {
 			if in.Values.Type.Kind == KindFloat {
 				in.Values.AppendFloat(math.Float64frombits(word))
 			} else {
+				in.Values.Ints = Reserve(in.Values.Ints, 1)
 				in.Values.AppendInt(int64(word))
 			}
-			return in.claim(at, word, 0)
+			return in.claim(at, word, tag)
 		}
 		if s.word == word {
 			return s.code - 1
@@ -142,7 +157,7 @@ func (in *Interner) Bytes(b []byte) uint32 {
 	var word uint64
 	switch n := len(b); {
 	case n > 8:
-		word = maphash.Bytes(in.seed, b)
+		return in.long(b)
 	case cap(b) >= 8:
 		word = binary.LittleEndian.Uint64(b[:8]) & (1<<(8*uint(n)) - 1)
 	default:
@@ -150,23 +165,43 @@ func (in *Interner) Bytes(b []byte) uint32 {
 			word |= uint64(c) << (8 * uint(i))
 		}
 	}
-	for at := in.home(word); ; at = (at + 1) & (len(in.slots) - 1) {
+	tag := in.tag(word, 0) | uint32(len(b))
+	for at := in.home(tag); ; at = (at + 1) & (len(in.slots) - 1) {
 		s := &in.slots[at]
 		if s.code == 0 {
 			in.Values.AppendBytes(b)
-			return in.claim(at, word, len(b))
+			return in.claim(at, word, tag)
 		}
-		if s.word == word && int(s.length) == len(b) && (len(b) <= 8 || bytes.Equal(b, in.Values.Bytes(int(s.code-1)))) {
+		if s.word == word && s.tag == tag {
 			return s.code - 1
 		}
 	}
 }
 
-func (in *Interner) keys() *Interner {
-	if in.composite == nil {
-		in.composite = NewInterner(Bytes())
+// long is Bytes for more than 8 bytes. Up to 16 are hashed and compared as two words, which may overlap.
+func (in *Interner) long(b []byte) uint32 {
+	n := len(b)
+	head, tail := binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[n-8:])
+	hashed := head
+	if n > 16 {
+		hashed = maphash.Bytes(in.seed, b)
 	}
-	return in.composite
+	tag := in.tag(hashed, tail) | lengthMask
+	for at := in.home(tag); ; at = (at + 1) & (len(in.slots) - 1) {
+		s := &in.slots[at]
+		if s.code == 0 {
+			start := len(in.Values.Data)
+			in.Values.AppendBytes(b)
+			return in.claim(at, uint64(start)<<32|uint64(n), tag)
+		}
+		if s.tag != tag || int(uint32(s.word)) != n {
+			continue
+		}
+		held := in.Values.Data[s.word>>32:][:n]
+		if binary.LittleEndian.Uint64(held) == head && binary.LittleEndian.Uint64(held[n-8:]) == tail && (n <= 16 || bytes.Equal(held, b)) {
+			return s.code - 1
+		}
+	}
 }
 
 // Row returns the code of row i of v.
@@ -195,17 +230,18 @@ func (in *Interner) Row(v *Vector, i int) uint32 {
 // a dictionary at most once, and none that no row uses.
 func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 	start, rows := len(dst), v.Len()
-	dst = Extend(dst, start+rows)
+	dst = Reserve(dst, rows)[:start+rows]
 	out := dst[start:]
 	switch {
 	case v.Dict != nil && v.Dict.Len() <= 8*rows:
 		known := Extend(in.dictCodes[:0], v.Dict.Len()) // the code plus one
 		in.dictCodes = known
-		for i, entry := range v.Codes {
-			if known[entry] == 0 {
-				known[entry] = in.Row(v.Dict, int(entry)) + 1
-			}
-			out[i] = known[entry] - 1
+		for i := translate(out, v.Codes, known); i < rows; i += translate(out[i:], v.Codes[i:], known) {
+			known[v.Codes[i]] = in.Row(v.Dict, int(v.Codes[i])) + 1
+		}
+	case v.Dict == nil && len(v.Nulls) == 0 && v.Type.Layout() == InData:
+		for i := range out {
+			out[i] = in.Bytes(v.Data[v.Offsets[i]:v.Offsets[i+1]])
 		}
 	case len(v.Ints) > 0 && len(v.Nulls) == 0:
 		last, code := v.Ints[0], in.Int(v.Ints[0])
@@ -221,4 +257,25 @@ func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 		}
 	}
 	return dst
+}
+
+// translate stops at the first entry whose code is not known. With no call in it, the loop stays in registers.
+//
+//go:noinline
+func translate(out, entries, known []uint32) int {
+	out = out[:len(entries)]
+	for i, entry := range entries {
+		code := known[entry]
+		if code == 0 {
+			return i
+		}
+		out[i] = code - 1
+	}
+	return len(entries)
+}
+func (in *Interner) keys() *Interner {
+	if in.composite == nil {
+		in.composite = NewInterner(Bytes())
+	}
+	return in.composite
 }

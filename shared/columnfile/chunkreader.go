@@ -22,17 +22,18 @@ type chunkReader struct {
 	chunk   *format.ColumnMetaData
 	typ     column.Type
 	scratch *[]byte
+	arena   *column.Arena
 
 	levels listLevels     // of a column that is no list: only definition, and only if it has nulls
 	values *column.Vector // flat or coded
 }
 
-func readChunk(stored []byte, chunk *format.ColumnMetaData, t column.Type, rows int, scratch *[]byte) (*column.Vector, error) {
+func readChunk(stored []byte, chunk *format.ColumnMetaData, t column.Type, rows int, scratch *[]byte, arena *column.Arena) (*column.Vector, error) {
 	dictionary, pages, err := splitPages(stored, chunk)
 	if err != nil {
 		return nil, err
 	}
-	r := chunkReader{chunk: chunk, typ: t, scratch: scratch}
+	r := chunkReader{chunk: chunk, typ: t, scratch: scratch, arena: arena}
 	v, err := r.read(dictionary, pages, rows)
 	if err == nil && v.Len() != rows {
 		err = errMiscounted
@@ -54,11 +55,11 @@ func (r *chunkReader) read(dictionary *page, pages []page, rows int) (*column.Ve
 	case err != nil:
 		return nil, err
 	case dict == nil:
-		r.values = newVector(r.typ.Item(), slots, int(r.chunk.TotalUncompressedSize))
+		r.values = r.arena.Vector(r.typ.Item(), slots, int(r.chunk.TotalUncompressedSize))
 	case nulls == 0 && !r.typ.List && dict.Len() == 1:
 		return column.Repeat(dict, rows), nil
 	default:
-		r.values = column.Coded(dict, make([]uint32, 0, slots))
+		r.values = column.Coded(dict, r.arena.Codes(slots))
 	}
 	for i := range pages {
 		if err := r.readPage(&pages[i]); err != nil {
@@ -88,7 +89,7 @@ func (r *chunkReader) readDictionary(p *page) (*column.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	dict := newVector(item, p.slots+1, len(body))
+	dict := r.arena.Vector(item, p.slots+1, len(body))
 	if decodePlain(dict, body); dict.Len() != p.slots {
 		return nil, errMiscounted
 	}
@@ -108,7 +109,7 @@ func (r *chunkReader) readPage(p *page) error {
 	case coded:
 		err = decodeIndexes(v, body, p.present)
 	case p.encoding == format.DeltaBinaryPacked && layout == column.InInts:
-		v.Ints, err = decodeInto(v.Ints, p.present, body, new(delta.BinaryPackedEncoding).DecodeInt64)
+		v.Ints, err = decodeInto(zeroed(v.Ints, p.present), p.present, body, new(delta.BinaryPackedEncoding).DecodeInt64)
 	case p.encoding == format.DeltaLengthByteArray && layout == column.InData:
 		err = decodeStrings(v, body, p.present)
 	case p.encoding == format.Plain:
@@ -142,8 +143,13 @@ func (r *chunkReader) readLevels(body []byte, slots int) (rest []byte, err error
 	return rest, err
 }
 
-// decodeInto has decode put count values into the spare capacity of dst. That
-// memory must be zero, as parquet-go's delta decoder skips what it takes to be so.
+// zeroed clears room for count more values: parquet-go's delta decoder skips what it takes to be zero.
+func zeroed[T any](dst []T, count int) []T {
+	clear(dst[len(dst):min(len(dst)+count, cap(dst))])
+	return dst
+}
+
+// decodeInto has decode put count values into the spare capacity of dst.
 func decodeInto[T any, D int32 | int64](dst []T, count int, src []byte, decode func([]D, []byte) ([]D, error)) ([]T, error) {
 	if count > cap(dst)-len(dst) {
 		return dst, errMiscounted
@@ -170,7 +176,7 @@ func decodeIndexes(v *column.Vector, src []byte, count int) (err error) {
 // decodeStrings reads DELTA_LENGTH_BYTE_ARRAY: all the lengths, then all the bytes.
 func decodeStrings(v *column.Vector, src []byte, count int) (err error) {
 	first := len(v.Offsets)
-	if v.Offsets, err = decodeInto(v.Offsets, count, src, new(delta.BinaryPackedEncoding).DecodeInt32); err != nil {
+	if v.Offsets, err = decodeInto(zeroed(v.Offsets, count), count, src, new(delta.BinaryPackedEncoding).DecodeInt32); err != nil {
 		return err
 	}
 	end, ends := int64(len(v.Data)), v.Offsets[first:]

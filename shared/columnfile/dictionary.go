@@ -40,6 +40,9 @@ func buildDictionary(t column.Type, parts []*column.Vector, rows int, codes []ui
 	if allAlike(in, parts) {
 		return finishDictionary(t, in, codes[:0])
 	}
+	if t == column.Bytes() && parts[0].Dict == nil { // sketches and raw events: large, and never alike
+		return dictionary{codes: codes}
+	}
 	in.Reset()
 	codes = slices.Grow(codes[:0], rows)
 	certain := t == column.Bool() || mostEntries(parts) <= rows/4

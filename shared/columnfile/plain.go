@@ -86,19 +86,3 @@ func decodePlain(v *column.Vector, src []byte) {
 		}
 	}
 }
-
-// newVector returns an empty flat vector with room for rows values of, all told, size bytes.
-func newVector(t column.Type, rows, size int) *column.Vector {
-	v := column.New(t)
-	switch t.Layout() {
-	case column.InInts:
-		v.Ints = make([]int64, 0, rows)
-	case column.InFloats:
-		v.Floats = make([]float64, 0, rows)
-	case column.InWides:
-		v.Wides = make([]column.Int128, 0, rows)
-	default:
-		v.Offsets, v.Data = make([]uint32, 1, rows+1), make([]byte, 0, size)
-	}
-	return v
-}

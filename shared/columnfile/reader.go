@@ -72,6 +72,11 @@ func (r *Reader) Bounds(group int, name string) (least, most int64, ok bool) {
 // A column of one value is a constant, one whose values repeat is coded, and any
 // other is flat. So are a list's items; the list itself is flat or constant.
 func (r *Reader) Read(group int, names ...string) (*column.Block, error) {
+	return r.ReadIn(nil, group, names...)
+}
+
+// ReadIn is Read in memory that an arena lends.
+func (r *Reader) ReadIn(arena *column.Arena, group int, names ...string) (*column.Block, error) {
 	if group < 0 || group >= len(r.groups) {
 		return nil, fmt.Errorf("cannot read row group %d: the file has %d", group, len(r.groups))
 	}
@@ -81,7 +86,7 @@ func (r *Reader) Read(group int, names ...string) (*column.Block, error) {
 			wanted = append(wanted, i)
 		}
 	}
-	block, err := r.readColumns(&r.groups[group], wanted)
+	block, err := r.readColumns(&r.groups[group], wanted, arena)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read row group %d: %w", group, err)
 	}
@@ -91,7 +96,7 @@ func (r *Reader) Read(group int, names ...string) (*column.Block, error) {
 	return block, nil
 }
 
-func (r *Reader) readColumns(group *format.RowGroup, wanted []int) (*column.Block, error) {
+func (r *Reader) readColumns(group *format.RowGroup, wanted []int, arena *column.Arena) (*column.Block, error) {
 	memory, _ := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(memory)
 	block := &column.Block{Rows: int(group.NumRows)}
@@ -106,7 +111,7 @@ func (r *Reader) readColumns(group *format.RowGroup, wanted []int) (*column.Bloc
 				return nil, err
 			}
 		}
-		v, err := readChunk(memory.stored[from-start:to-start], chunk, f.Type, block.Rows, &memory.body)
+		v, err := readChunk(memory.stored[from-start:to-start], chunk, f.Type, block.Rows, &memory.body, arena)
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.Name, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
@@ -15,13 +16,16 @@ import (
 	"github.com/millrace/millrace/shared/eventlog"
 )
 
+var arenas = sync.Pool{New: func() any { return new(column.Arena) }}
+
 // Extent returns a span that holds the times of a file's rows.
 func Extent(f delta.File) calendar.Span {
 	all := calendar.AllTime()
 	return calendar.Span{From: max(f.MinTime, all.From), To: min(f.MaxTime, all.To) + 1}
 }
 
-// ReadFile passes each row group that may hold wanted rows to each, in today's schema.
+// ReadFile passes each row group that may hold wanted rows to each, in today's
+// schema. The block is valid only during that call.
 func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Selection, each func(*column.Block) error) error {
 	if !want.Overlaps(Extent(f)) {
 		return nil
@@ -41,13 +45,16 @@ func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Select
 	}) {
 		names = nil // the file is older than a field, which is filled from its other columns
 	}
+	arena := arenas.Get().(*column.Arena)
+	defer arenas.Put(arena)
 	for group := range r.Groups() {
+		arena.Reset()
 		if least, most, ok := r.Bounds(group, t.timeColumn); ok && !want.Overlaps(calendar.Span{From: least, To: most + 1}) {
 			continue
 		}
 		b := &column.Block{Rows: r.Rows(group)}
 		if names == nil || len(names) > 0 {
-			if b, err = r.Read(group, names...); err != nil {
+			if b, err = r.ReadIn(arena, group, names...); err != nil {
 				return fmt.Errorf("cannot read %s: %w", t.key(f), err)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -113,7 +114,7 @@ func SplitByDay(b *column.Block, timeColumn string, each func(day int64, rows *c
 				byDay[current.From] = rows
 			}
 		}
-		*rows = append(*rows, uint32(row))
+		*rows = append(column.Reserve(*rows, 1), uint32(row))
 	}
 	for day, rows := range byDay {
 		if len(byDay) == 1 {
@@ -124,11 +125,15 @@ func SplitByDay(b *column.Block, timeColumn string, each func(day int64, rows *c
 	}
 }
 
+var fileBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (t *Table) writeFile(ctx context.Context, day int64, blocks []*column.Block) (delta.File, error) {
 	f := delta.File{Day: calendar.DayName(day), MinTime: day + calendar.Day, MaxTime: day}
 	f.Path = fmt.Sprintf("%s=%s/%s.parquet", delta.DateColumn, f.Day, uuid.NewString())
-	var data bytes.Buffer
-	w := columnfile.NewWriter(&data, t.fields)
+	data := fileBuffers.Get().(*bytes.Buffer)
+	defer fileBuffers.Put(data)
+	data.Reset()
+	w := columnfile.NewWriter(data, t.fields)
 	first, rows := 0, 0
 	for i, b := range blocks {
 		extent := eventlog.Extent(b.Column(t.timeColumn))

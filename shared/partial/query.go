@@ -28,7 +28,8 @@ type Request struct {
 	OverView    rollup.Grouping   `json:"over_view"`
 	Listing     *Listing          `json:"listing,omitempty"` // in place of grouping
 	Lookups     map[string]string `json:"lookups,omitempty"` // the hashes of those that Spec uses
-	Now         time.Time         `json:"now"`
+	Now         time.Time         `json:"now"`               // zero if Spec does not read the clock
+	NoCache     bool              `json:"no_cache,omitempty"`
 	NoScan      bool              `json:"no_scan,omitempty"`
 	AllowStale  bool              `json:"allow_stale,omitempty"`
 	Memory      int64             `json:"memory"` // bytes that each layer may use

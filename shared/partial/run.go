@@ -24,6 +24,7 @@ type Result struct {
 	Blocks   []*column.Block `json:"-"`       // partial results of the query's rollup
 	Rows     int64           `json:"rows"`    // view rows that met the query's conditions
 	Scanned  int64           `json:"scanned"` // raw events that did
+	Cached   bool            `json:"cached"`  // the layer did not compute it anew
 	Lost     int64           `json:"lost"`    // offsets that expired unarchived, which no operator has accepted
 	Missing  string          `json:"missing"` // what AllowStale left out
 }
@@ -74,10 +75,25 @@ func (q *Query) Run(ctx context.Context, snapshot int64, tasks []Task) (*Result,
 	return result, nil
 }
 
-// ViewRows takes the rows, sorted by time, of the query's view that start in spans.
-func (s *Sink) ViewRows(rows *column.Block, spans []calendar.Span) error {
+// Condense merges a result's blocks into one, for a result that will be used many times.
+func (q *Query) Condense(r *Result) error {
+	if len(r.Blocks) < 2 || q.Listing != nil {
+		return nil
+	}
+	table := q.Rollup.NewTable()
+	for _, b := range r.Blocks {
+		if err := table.AddPartial(b); err != nil {
+			return err
+		}
+	}
+	r.Blocks = []*column.Block{table.Export()}
+	return nil
+}
+
+// ViewRows takes the rows of the query's view that start in spans.
+func (s *Sink) ViewRows(rows rollup.Segment, spans []calendar.Span) error {
 	for _, span := range spans {
-		if err := s.add(&s.rows, func() error { return s.table.AddFiner(s.query.shortcut, rollup.Between(rows, span)) }); err != nil {
+		if err := s.add(&s.rows, func() error { return s.table.AddSegment(s.query.shortcut, rows, span) }); err != nil {
 			return err
 		}
 	}

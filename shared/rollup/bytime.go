@@ -11,11 +11,15 @@ import (
 )
 
 // ExportByDay yields the partial result of a rollup with buckets as one block
-// for each UTC day, sorted by time and sharing no memory with the others.
+// for each UTC day, sorted by time and sharing no memory with another.
 func (t *Table) ExportByDay() iter.Seq2[int64, *column.Block] {
 	return func(yield func(int64, *column.Block) bool) {
 		b := t.Export()
 		times := b.Columns[0]
+		if flat := times.Flat().Ints; len(flat) > 0 && slices.IsSorted(flat) && calendar.DayOf(flat[0]).Contains(flat[len(flat)-1]) {
+			yield(calendar.DayOf(flat[0]).From, b)
+			return
+		}
 		for order := byTime(times); len(order) > 0; {
 			day := calendar.Floor(times.Int(int(order[0])), calendar.Day)
 			end := sort.Search(len(order), func(i int) bool { return times.Int(int(order[i])) >= day+calendar.Day })
@@ -63,8 +67,8 @@ func copyRows(b *column.Block, rows []uint32) *column.Block {
 	return out
 }
 
-// Between returns the rows of a partial result, sorted by time, whose buckets start in span.
-func Between(sorted *column.Block, span calendar.Span) *column.Block {
+// between returns the rows of a partial result, sorted by time, whose buckets start in span.
+func between(sorted *column.Block, span calendar.Span) *column.Block {
 	times := sorted.Column(Time)
 	firstFrom := func(t int64) int { return sort.Search(sorted.Rows, func(i int) bool { return times.Int(i) >= t }) }
 	return sorted.Slice(firstFrom(span.From), firstFrom(span.To))

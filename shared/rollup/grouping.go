@@ -81,11 +81,11 @@ func (g *grouping) columns() []string {
 // apply returns the rows of b that count, and their keys.
 func (g *grouping) apply(b *column.Block, scratch *scratch) (*column.Block, []*column.Vector, error) {
 	if g.where != nil {
-		rows, err := g.where.Select(b)
+		rows, err := g.where.SelectInto(scratch.rows, b)
 		if err != nil {
 			return nil, nil, err
 		}
-		if len(rows) < b.Rows {
+		if scratch.rows = rows; len(rows) < b.Rows {
 			b = b.Take(rows)
 		}
 	}

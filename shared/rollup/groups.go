@@ -14,13 +14,18 @@ type groups struct {
 	values []*column.Interner // by key
 	codes  [][]uint32         // by key, then group; unused with one key, whose codes are the groups
 	count  int
+	seen   int // rows
 
 	widths []int            // by key: bits in a packed word
 	direct []uint32         // by packed word: the group plus one
 	hashed *column.Interner // of packed words or, past 64 bits, of the codes as bytes
 }
 
-const directBits = 18
+// An array is used while it has few enough cells for each row or group, since it must be cleared.
+const (
+	directBits   = 22
+	cellsForEach = 16
+)
 
 func newGroups(keys []column.Field) *groups {
 	g := &groups{codes: make([][]uint32, len(keys)), widths: make([]int, len(keys))}
@@ -46,35 +51,55 @@ func (g *groups) assign(keys []*column.Vector, rows int, scratch *scratch) []uin
 	for k, v := range keys {
 		scratch.codes[k] = g.values[k].Intern(scratch.codes[k][:0], v)
 		if width := bits.Len(uint(g.values[k].Len() - 1)); width > g.widths[k] {
-			g.widths[k], outgrown = width, true
+			g.widths[k] = width
+			outgrown = outgrown || k > 0 || g.wordBits() > 64
 		}
 	}
-	if outgrown {
+	if g.seen += rows; outgrown || (g.direct != nil) != g.fitsArray() {
 		g.reindex(scratch)
 	}
 	known := uint32(g.count)
 	assigned := g.find(scratch.codes, scratch)
-	for row, group := range assigned {
-		if group == known {
-			for k, codes := range scratch.codes {
-				g.codes[k] = append(g.codes[k], codes[row])
-			}
-			known++
+	if int(known) == g.count {
+		return assigned
+	}
+	firsts := column.Resize(scratch.firsts, g.count-int(known)+1)
+	scratch.firsts = firsts
+	added := uint32(0)
+	for row, group := range assigned { // no branch: which rows are new cannot be predicted
+		firsts[added] = uint32(row)
+		if group == known+added {
+			added++
 		}
+	}
+	for k, codes := range scratch.codes {
+		g.codes[k] = column.Gather(g.codes[k], codes, firsts[:added])
 	}
 	return assigned
 }
 
-// reindex builds the index anew for wider codes. Groups keep their numbers.
-func (g *groups) reindex(scratch *scratch) {
-	total := 0
+func (g *groups) wordBits() (total int) {
 	for _, width := range g.widths {
 		total += width
 	}
+	return total
+}
+
+// cells is the size of the array. The first key has the top bits, so that its
+// growth, which is endless if it is time, only lengthens the array.
+func (g *groups) cells() int { return g.values[0].Len() << (g.wordBits() - g.widths[0]) }
+
+func (g *groups) fitsArray() bool {
+	return g.wordBits() <= 32 && g.cells() <= 1<<directBits && g.cells() <= cellsForEach*g.seen
+}
+
+// reindex builds the index anew. Groups keep their numbers.
+func (g *groups) reindex(scratch *scratch) {
+	total := g.wordBits()
 	g.direct, g.hashed, g.count = nil, nil, 0
 	switch {
-	case total <= directBits:
-		g.direct = make([]uint32, 1<<total)
+	case g.fitsArray():
+		g.direct = []uint32{}
 	case total <= 64:
 		g.hashed = column.NewInterner(column.Int())
 	default:
@@ -89,13 +114,16 @@ func (g *groups) find(codes [][]uint32, scratch *scratch) []uint32 {
 	out := scratch.groups
 	switch {
 	case g.direct != nil:
-		for row, word := range g.pack(codes, scratch) {
-			if g.direct[word] == 0 {
-				g.count++
-				g.direct[word] = uint32(g.count)
-			}
-			out[row] = g.direct[word] - 1
+		g.direct = column.Extend(g.direct, g.cells())
+		direct, count := g.direct, uint32(g.count)
+		for row, word := range g.pack(codes, scratch) { // no branch, as above
+			group := direct[word]
+			isNew := uint32((uint64(group) - 1) >> 63)
+			count += isNew
+			group |= count & -isNew
+			direct[word], out[row] = group, group-1
 		}
+		g.count = int(count)
 		return out
 	case g.hashed.Values.Type == column.Int():
 		for row, word := range g.pack(codes, scratch) {
@@ -115,11 +143,15 @@ func (g *groups) find(codes [][]uint32, scratch *scratch) []uint32 {
 }
 
 func (g *groups) pack(codes [][]uint32, scratch *scratch) []int64 {
-	scratch.words = column.Extend(scratch.words[:0], len(codes[0]))
-	words := scratch.words
-	for k, width := range g.widths {
+	scratch.words = column.Resize(scratch.words, len(codes[0]))
+	words, first, second, width := scratch.words, codes[0], codes[1][:len(codes[0])], g.widths[1]&63
+	for row, code := range first[:len(words)] {
+		words[row] = int64(code)<<width | int64(second[row])
+	}
+	for k := 2; k < len(codes); k++ {
+		width := g.widths[k] & 63
 		for row, code := range codes[k][:len(words)] {
-			words[row] = words[row]<<(width&63) | int64(code)
+			words[row] = words[row]<<width | int64(code)
 		}
 	}
 	return words
@@ -134,7 +166,7 @@ func (g *groups) key(k int) *column.Vector {
 }
 
 func (g *groups) size() int {
-	size := 4 * len(g.direct)
+	size := 4 * cap(g.direct)
 	if g.hashed != nil {
 		size += g.hashed.Size()
 	}

@@ -180,7 +180,12 @@ func (r *Rollup) Project(events *column.Block) (*column.Block, error) {
 }
 
 // Shortcut computes a rollup from the partial rows of a finer one, instead of from events.
-type Shortcut struct{ grouping *grouping }
+type Shortcut struct {
+	grouping  *grouping
+	columns   []string // that it reads, but for Time
+	withTime  []string
+	readsTime bool // for more than its buckets
+}
 
 // Shortcut compiles g: the rollup's condition and keys, spelled over the keys
 // of the finer rollup, which are the scope's columns.
@@ -192,5 +197,14 @@ func (r *Rollup) Shortcut(g Grouping, scope expr.Scope) (*Shortcut, error) {
 	if !slices.Equal(compiled.fields(), r.keys) {
 		return nil, fmt.Errorf("cannot group by %v in place of %v", compiled.fields(), r.keys)
 	}
-	return &Shortcut{grouping: compiled}, nil
+	unbucketed := *compiled
+	unbucketed.buckets = nil
+	s := &Shortcut{grouping: compiled, columns: unbucketed.columns()}
+	s.readsTime = slices.Contains(s.columns, Time)
+	s.columns = slices.DeleteFunc(s.columns, func(name string) bool { return name == Time })
+	for _, f := range r.Fields()[len(r.keys):] {
+		s.columns = append(s.columns, f.Name)
+	}
+	s.withTime = append(slices.Clone(s.columns), Time)
+	return s, nil
 }

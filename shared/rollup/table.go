@@ -23,10 +23,12 @@ type Table struct {
 
 // scratch is the working memory of one call.
 type scratch struct {
+	rows   []uint32
 	times  column.Vector
 	codes  [][]uint32
 	words  []int64
 	groups []uint32
+	firsts []uint32
 }
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
@@ -55,23 +57,6 @@ func (t *Table) AddEvents(events *column.Block) error {
 			}
 		}
 		return nil
-	})
-}
-
-// AddFiner aggregates the partial rows of a finer rollup. Each must lie wholly in one bucket.
-func (t *Table) AddFiner(via *Shortcut, partial *column.Block) error {
-	needed := via.grouping.columns()
-	for _, s := range t.rollup.states {
-		for _, f := range s.stored {
-			needed = append(needed, f.Name)
-		}
-	}
-	return inChunks(partial.Only(needed), func(b *column.Block, scratch *scratch) error {
-		b, keys, err := via.grouping.apply(b, scratch)
-		if err != nil || b.Rows == 0 {
-			return err
-		}
-		return t.merge(t.assign(keys, b.Rows, scratch), b)
 	})
 }
 

@@ -1,0 +1,154 @@
+package rollup
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+)
+
+// Segment is partial rows of one day, sorted by time, followed by any summaries
+// of them: the same rows merged over some of their keys. A summary is an index,
+// not a cache: which ones exist depends on the rows alone, never on a query.
+type Segment []*column.Block
+
+const (
+	// SummaryRows is the fewest rows that are worth summarising.
+	SummaryRows = 2048
+	// A summary has at most an eighth of the rows that it is made from. A sketch
+	// grows as rows merge, so it is kept only where far more do.
+	shrinkage       = 8
+	sketchShrinkage = 64
+	mostPasses      = 4 // over one block
+)
+
+// keySet has a bit for each key of a rollup, Time first.
+type keySet uint64
+
+// Summarize returns the segment of a rollup's partial rows.
+func (r *Rollup) Summarize(rows *column.Block) (Segment, error) {
+	segment := Segment{rows}
+	var made []keySet
+	for next := 0; next < len(segment) && len(r.keys) <= 64; next++ {
+		source := segment[next]
+		if source.Rows < SummaryRows {
+			continue
+		}
+		for _, plan := range r.summariesOf(source) {
+			if slices.Contains(made, plan.keys) {
+				continue
+			}
+			summary, err := r.summarize(source, plan)
+			if err != nil {
+				return nil, err
+			}
+			segment, made = append(segment, summary), append(made, plan.keys)
+		}
+	}
+	return segment, nil
+}
+
+// summaryPlan is some keys, and the most combinations that they can have.
+type summaryPlan struct {
+	keys keySet
+	rows int
+}
+
+// summariesOf picks sets of keys that are sure to shrink a block. It tries to
+// have each key in one, and then each pair, as a query mostly groups by one key and filters on another.
+func (r *Rollup) summariesOf(b *column.Block) (plans []summaryPlan) {
+	var keys []summaryPlan
+	for k, f := range r.keys {
+		if v := b.Column(f.Name); v != nil && v.Dict != nil {
+			keys = append(keys, summaryPlan{keys: 1 << k, rows: v.Dict.Len()})
+		}
+	}
+	slices.SortStableFunc(keys, func(x, y summaryPlan) int { return cmp.Compare(x.rows, y.rows) })
+	wanted := append([]summaryPlan{{rows: 1}}, keys...)
+	for i, x := range keys {
+		for _, y := range keys[:i] {
+			wanted = append(wanted, summaryPlan{keys: x.keys | y.keys, rows: x.rows * y.rows})
+		}
+	}
+	limit := b.Rows / shrinkage
+	for _, plan := range wanted {
+		covered := slices.ContainsFunc(plans, func(p summaryPlan) bool { return p.keys&plan.keys == plan.keys })
+		if covered || plan.rows > limit || len(plans) == mostPasses {
+			continue
+		}
+		for _, k := range keys { // others ride along while there is room
+			room := limit
+			if r.hasSketches() && plan.rows <= b.Rows/sketchShrinkage {
+				room = b.Rows / sketchShrinkage
+			}
+			if plan.keys&k.keys == 0 && plan.rows*k.rows <= room {
+				plan = summaryPlan{keys: plan.keys | k.keys, rows: plan.rows * k.rows}
+			}
+		}
+		plans = append(plans, plan)
+	}
+	return plans
+}
+
+func (r *Rollup) hasSketches() bool {
+	return slices.ContainsFunc(r.states, func(s state) bool { return s.spec.Grows() })
+}
+
+func (r *Rollup) summarize(source *column.Block, plan summaryPlan) (*column.Block, error) {
+	coarser := &Rollup{}
+	for k, f := range r.keys {
+		if plan.keys&(1<<k) != 0 {
+			coarser.keys = append(coarser.keys, f)
+		}
+	}
+	for _, s := range r.states {
+		if source.Column(s.stored[0].Name) != nil && (!s.spec.Grows() || plan.rows <= source.Rows/sketchShrinkage && !s.spec.Unbounded()) {
+			coarser.states = append(coarser.states, s)
+		}
+	}
+	table := coarser.NewTable()
+	if err := table.AddPartial(source); err != nil {
+		return nil, err
+	}
+	// Groups are numbered as they appear, so the source's order of time is kept.
+	return table.Export(), nil
+}
+
+// AddSegment aggregates the rows of a finer rollup whose buckets start in span,
+// from the smallest summary that will do. Each row must lie wholly in one bucket.
+func (t *Table) AddSegment(via *Shortcut, segment Segment, span calendar.Span) error {
+	best := between(segment[0], span)
+	if best.Rows == 0 {
+		return nil
+	}
+	times := best.Column(Time)
+	first, last := times.Int(0), times.Int(best.Rows-1)
+	buckets := via.grouping.buckets
+	timeless := best.Rows == segment[0].Rows && !via.readsTime && (buckets == nil || buckets.Around(first).Contains(last))
+	for _, summary := range segment[1:] {
+		if slices.ContainsFunc(via.columns, func(name string) bool { return summary.Column(name) == nil }) {
+			continue
+		}
+		switch {
+		case summary.Column(Time) != nil:
+			summary = between(summary, span)
+		case timeless:
+			dated := *summary
+			dated.Add(Time, column.RepeatInt(column.Timestamp(), first, summary.Rows))
+			summary = &dated
+		default:
+			continue
+		}
+		if summary.Rows < best.Rows {
+			best = summary
+		}
+	}
+	return inChunks(best.Only(via.withTime), func(b *column.Block, scratch *scratch) error {
+		b, keys, err := via.grouping.apply(b, scratch)
+		if err != nil || b.Rows == 0 {
+			return err
+		}
+		return t.merge(t.assign(keys, b.Rows, scratch), b)
+	})
+}
