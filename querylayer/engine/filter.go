@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
@@ -36,7 +38,9 @@ func (f Filter) conditions(v *view.View, drop bool) ([]sql.Expr, error) {
 			if !ok {
 				return nil, problem.Invalid("the filter on %s lists %.80v, which is not of the dimension's type, %s", name, value, dimension.Type)
 			}
-			in.List = append(in.List, literal)
+			if literal != nil {
+				in.List = append(in.List, literal)
+			}
 		}
 		all = append(all, listed(in, drop, keepNull))
 	}
@@ -61,9 +65,13 @@ func listed(in *sql.In, drop, keepNull bool) sql.Expr {
 	return condition
 }
 
+// longestNumber bounds the work of reading a number exactly.
+const longestNumber = 200
+
 var numberSpelling = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?\d{1,3})?$`)
 
 // literalFor spells a filter's value for a dimension, without rounding it to fit.
+// It gives nil for a number that no value of the type equals.
 func literalFor(t column.Type, value any) (sql.Expr, bool) {
 	switch value.(type) {
 	case string, json.Number, bool:
@@ -79,7 +87,10 @@ func literalFor(t column.Type, value any) (sql.Expr, bool) {
 		x, err := strconv.ParseFloat(text, 64)
 		return &sql.Literal{Kind: sql.LiteralNumber, Text: strconv.FormatFloat(x, 'e', -1, 64)}, err == nil && numberSpelling.MatchString(text)
 	case t.Numeric():
-		return &sql.Literal{Kind: sql.LiteralNumber, Text: text}, numberSpelling.MatchString(text)
+		if len(text) > longestNumber || !numberSpelling.MatchString(text) {
+			return nil, false
+		}
+		return exactLiteral(t, text), true
 	case t == column.Bool():
 		return &sql.Literal{Kind: sql.LiteralBool, Text: text}, text == "true" || text == "false"
 	case t == column.Timestamp() || t == column.Date():
@@ -87,6 +98,21 @@ func literalFor(t column.Type, value any) (sql.Expr, bool) {
 		return &sql.Cast{Operand: &sql.Literal{Kind: sql.LiteralString, Text: string(calendar.AppendTime(nil, at, time.UTC))}, Type: "timestamp"}, err == nil
 	}
 	return &sql.Literal{Kind: sql.LiteralString, Text: text}, true
+}
+
+// exactLiteral spells a number at the type's own scale. With an exponent or too
+// many digits it would be a float, and the whole list would be compared as floats.
+func exactLiteral(t column.Type, text string) sql.Expr {
+	x, _ := new(big.Rat).SetString(text)
+	if places, _ := x.FloatPrec(); places > int(t.Scale) {
+		return nil
+	}
+	text = x.FloatString(int(t.Scale))
+	digits := len(strings.TrimLeft(strings.Replace(text, ".", "", 1), "-0"))
+	if t.Kind == column.KindDecimal && digits > column.MaxDigits || t.Kind != column.KindDecimal && x.Num().BitLen() > 127 {
+		return nil
+	}
+	return &sql.Literal{Kind: sql.LiteralNumber, Text: text}
 }
 
 func findTerm(v *view.View, terms []view.Term, kind, name string) (view.Term, error) {
