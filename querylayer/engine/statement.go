@@ -114,6 +114,9 @@ func (b *binder) bind(e sql.Expr, yields func(column sql.Expr) bool) sql.Expr {
 		if call, ok := node.(*sql.Call); ok && yields != nil && aggregate.Is(call.Name) {
 			return b.bind(call, nil)
 		}
+		if call, ok := node.(*sql.Call); ok && call.Name == rollup.Unnest && b.from.list != nil {
+			b.fail(call.At, "only one list can be unnested, and only once: the subquery already unnests %s", b.from.list)
+		}
 		c, ok := node.(*sql.Column)
 		if !ok {
 			return nil
