@@ -43,7 +43,12 @@ func (e *Engine) choose(ctx context.Context, p *sqlPlan, request *partial.Reques
 		fits []candidate
 	)
 	for _, v := range p.dataset.Views {
-		over, err := v.Match(request.Spec)
+		// A condition that went into the range still counts where it is the view's own.
+		spec, own := request.Spec, sql.Conjuncts(v.Where)
+		spec.Where = sql.Text(sql.And(slices.DeleteFunc(slices.Clone(p.inner.where), func(condition sql.Expr) bool {
+			return !slices.Contains(rest, condition) && !containsExpr(own, condition)
+		})...))
+		over, err := v.Match(spec)
 		switch {
 		case !p.inner.grouped:
 			c.verdicts = append(c.verdicts, verdict{v.Name, "it keeps groups, and the statement lists events"})
