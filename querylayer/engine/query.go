@@ -79,6 +79,9 @@ func (e *Engine) rows(p *plan, q *partial.Query, parts periods) (*column.Block, 
 		if err := e.fill(current, p.window); err != nil {
 			return nil, err
 		}
+		if err := q.CheckMemory(int64(current.Size())); err != nil {
+			return nil, err
+		}
 	}
 	rows, err := p.metricsOf(current)
 	if err != nil || p.shift == nil {

@@ -134,7 +134,7 @@ func (e *Engine) executeSQL(ctx context.Context, p *sqlPlan, params *SQLParams, 
 		answer.Meta.TotalRows = int(answer.Meta.Scan.Events) // at least: a scan in order of time stops early
 	}
 	if p.outer != nil {
-		answer.Rows, answer.Meta.TotalRows, err = p.outer.over(answer.Rows)
+		answer.Rows, answer.Meta.TotalRows, err = p.outer.over(ctx, q, answer.Rows)
 	}
 	return answer, err
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
 	"strconv"
@@ -8,6 +10,7 @@ import (
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/sql"
 	"github.com/millrace/millrace/shared/view"
@@ -164,8 +167,8 @@ func numberRows(rows *column.Block) {
 	}
 }
 
-// over runs the stage on the rows of a subquery.
-func (s *stage) over(source *column.Block) (rows *column.Block, total int, err error) {
+// over runs the stage on the rows of a subquery, within the deadline and the memory of that query.
+func (s *stage) over(ctx context.Context, q *partial.Query, source *column.Block) (rows *column.Block, total int, err error) {
 	numberRows(source)
 	scope := s.scope
 	scope.Columns = source.Fields()
@@ -174,7 +177,10 @@ func (s *stage) over(source *column.Block) (rows *column.Block, total int, err e
 		return nil, 0, err
 	}
 	if !s.grouped {
-		if rows, err = r.Project(source); err != nil {
+		if rows, err = r.Project(source); err == nil {
+			err = q.CheckMemory(int64(rows.Size()))
+		}
+		if err != nil {
 			return nil, 0, err
 		}
 		return s.finish(rows, nil)
@@ -183,8 +189,11 @@ func (s *stage) over(source *column.Block) (rows *column.Block, total int, err e
 	if len(s.keys) == 0 {
 		table.AddEmpty(nil, 1)
 	}
-	if err := table.AddEvents(source); err != nil {
-		return nil, 0, err
+	for from := 0; from < source.Rows; from += rollup.AtomicRows {
+		err := table.AddEvents(source.Slice(from, min(from+rollup.AtomicRows, source.Rows)))
+		if err = cmp.Or(err, ctx.Err(), q.CheckMemory(int64(table.Size()))); err != nil {
+			return nil, 0, err
+		}
 	}
 	return s.finishGroups(table)
 }
