@@ -2,9 +2,12 @@ package speedlayer
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 
+	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/retry"
@@ -41,6 +44,9 @@ func (g *generation) importKeys(ctx context.Context, events *column.Block) error
 		}
 		err := retry.Until(ctx, g.lane.logger, "fetch a day's dedupe keys", func() error {
 			err := g.keys.Import(start, files)
+			if errors.Is(err, column.ErrCorrupt) {
+				err = fmt.Errorf("cannot use keys/%s/%s-* of the store, which a full run would write anew: %w", g.lane.Name, calendar.DayName(start), err)
+			}
 			g.lane.report(err)
 			return err
 		})
