@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/view"
@@ -41,6 +42,12 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 		return 0, err
 	}
 	var version *master.Version
+	reusable := base
+	if run.Trigger == runs.Definitions || run.Trigger == runs.Overdue {
+		if reusable, _, err = r.withoutMissing(ctx, base); err != nil {
+			return 0, err
+		}
+	}
 	if run.Trigger == runs.Definitions {
 		version, err = r.Master.At(ctx, base.MasterVersion) // only the schedule and requests move the cut
 	} else {
@@ -49,7 +56,7 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 	if err != nil {
 		return 0, err
 	}
-	days, tasks, err := plan(base, version, r.Dataset, run.Force)
+	days, tasks, err := plan(reusable, version, r.Dataset, run.Force)
 	if err != nil {
 		return 0, err
 	}
@@ -131,7 +138,7 @@ func (r *runner) computeAll(ctx context.Context, run *runs.Run, tasks []*task) e
 		if r.tasks.Acquire(working, 1) != nil {
 			break
 		}
-		workers.Go(func() error {
+		workers.Go(problem.Guard(func() error {
 			defer r.tasks.Release(1)
 			err := t.compute(working, r.Handle, r.taskMemory, func(events int) {
 				r.update(run, func() { run.EventsRead += int64(events) })
@@ -146,7 +153,7 @@ func (r *runner) computeAll(ctx context.Context, run *runs.Run, tasks []*task) e
 			}
 			r.update(run, func() { run.DaysComputed++ })
 			return nil
-		})
+		}))
 	}
 	if err := workers.Wait(); err != nil {
 		return err

@@ -74,17 +74,19 @@ func (r *runner) onSchedule() {
 	}
 }
 
-// onStart queues a run if one fell due while no batch layer was up, or if the views have changed.
+// onStart queues a run if one fell due while no batch layer was up, or if views have changed or lost files.
 func (r *runner) onStart(ctx context.Context) error {
 	since, err := r.records.upToDateSince(ctx)
 	if err != nil {
 		return err
 	}
 	latest, _ := r.Snapshots.Latest()
+	_, anyMissing, err := r.withoutMissing(ctx, latest)
 	switch {
+	case err != nil:
 	case !r.Schedule.Manual() && r.Schedule.Next(since).Before(time.Now()):
 		_, err = r.enqueue(runs.Overdue, calendar.Span{})
-	case latest.Number > 0 && !sameDefinitions(latest, r.Dataset):
+	case anyMissing || latest.Number > 0 && !sameDefinitions(latest, r.Dataset):
 		_, err = r.enqueue(runs.Definitions, calendar.Span{})
 	}
 	return err

@@ -1,11 +1,9 @@
 package ingest
 
 import (
-	"bytes"
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -16,39 +14,29 @@ import (
 // MaxBody is the most bytes that a request may have, before and after decompression.
 const MaxBody = 128 << 20
 
-var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 func tooLarge() error {
 	return problem.New(http.StatusRequestEntityTooLarge, "the body is over 128 MiB, decompressed, so nothing was stored: split it into several requests")
 }
 
-// readBody returns the decompressed body, in a buffer from bodies.
-func readBody(r *http.Request) (*bytes.Buffer, error) {
+// readBody fills a buffer with the decompressed body.
+func readBody(r *http.Request, into *buffer) error {
 	if r.ContentLength > MaxBody {
-		return nil, tooLarge()
+		return tooLarge()
 	}
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "text/csv") {
-		return nil, problem.New(http.StatusUnsupportedMediaType, "CSV is not accepted: send NDJSON, one JSON object or a JSON array")
+		return problem.New(http.StatusUnsupportedMediaType, "CSV is not accepted: send NDJSON, one JSON object or a JSON array")
 	}
 	sent := &io.LimitedReader{R: r.Body, N: MaxBody + 1}
 	plain, err := decompress(sent, r.Header.Get("Content-Encoding"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer plain.Close()
-	body := bodies.Get().(*bytes.Buffer)
-	body.Reset()
-	if size := int(r.ContentLength) + bytes.MinRead; size > body.Cap() {
-		*body = *bytes.NewBuffer(make([]byte, 0, size+size/8)) // Grow would double it for a slightly larger body
+	err = into.fill(r.Context(), plain, int(r.ContentLength))
+	if len(into.data) > MaxBody || sent.N == 0 {
+		return tooLarge()
 	}
-	_, err = body.ReadFrom(io.LimitReader(plain, MaxBody+1))
-	switch {
-	case body.Len() > MaxBody || sent.N == 0:
-		return nil, tooLarge()
-	case err != nil:
-		return nil, unreadable(err)
-	}
-	return body, nil
+	return err
 }
 
 func unreadable(err error) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace/millrace/shared/event"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -33,6 +34,7 @@ const (
 type Service struct {
 	catalog *view.Catalog
 	inlets  map[string]*inlet
+	room    *semaphore.Weighted // for bodies
 }
 
 // inlet takes the events of one dataset.
@@ -48,7 +50,7 @@ func New(catalog *view.Catalog, logs map[string]eventlog.Log, metrics prometheus
 	events := promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "millrace_ingest_events_total", Help: "Events in acknowledged requests, repeats included.",
 	}, []string{"dataset", "outcome"})
-	s := &Service{catalog: catalog, inlets: map[string]*inlet{}}
+	s := &Service{catalog: catalog, inlets: map[string]*inlet{}, room: semaphore.NewWeighted(bodyBudget)}
 	for _, d := range catalog.Datasets {
 		s.inlets[d.Name] = &inlet{
 			schema: d.Schema, log: logs[d.Name],
@@ -85,12 +87,12 @@ func (s *Service) post(r *http.Request, name string) (eventlog.Receipt, error) {
 	if len(key) > longestKey {
 		return eventlog.Receipt{}, problem.Invalid("the Idempotency-Key has %d bytes: use at most %d", len(key), longestKey)
 	}
-	body, err := readBody(r)
-	if err != nil {
+	body := newBuffer(s.room)
+	defer body.release()
+	if err := readBody(r, body); err != nil {
 		return eventlog.Receipt{}, err
 	}
-	defer bodies.Put(body)
-	return s.inlets[d.Name].append(r.Context(), body.Bytes(), key, skip)
+	return s.inlets[d.Name].append(r.Context(), body.data, key, skip)
 }
 
 func skipsErrors(r *http.Request) (skip bool, err error) {

@@ -2,6 +2,7 @@ package servinglayer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -25,7 +26,13 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 	if err := d.CheckDedupe(m); err != nil {
 		return nil, err
 	}
-	result, err := l.remembered(q, m, func() (*partial.Result, error) { return l.compute(ctx, d, q, m) })
+	result, err := l.remembered(q, m, func() (*partial.Result, error) {
+		for { // each failure takes a file out of use
+			if result, err := l.compute(ctx, d, q, m); !errors.Is(err, errUnreadable) {
+				return result, err
+			}
+		}
+	})
 	if err == nil {
 		result.Lost, err = d.Unaccepted(ctx, m.Progress)
 	}
@@ -43,7 +50,7 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 	var scans, reads []partial.Task
 	for _, day := range m.Days {
 		output, indexed := day.Views[q.ViewID]
-		fromView, fromEvents, err := q.Split(day.Start, day.Extent, indexed && output.Failure == "")
+		fromView, fromEvents, err := q.Split(day.Start, day.Extent, indexed && l.readable(output))
 		if err != nil {
 			return nil, err
 		}

@@ -40,10 +40,11 @@ type Options struct {
 
 // Layer is the serving layer of every dataset.
 type Layer struct {
-	options Options
-	cache   *blockcache.Cache
-	results *blockcache.Cache
-	loads   prometheus.Counter
+	options    Options
+	cache      *blockcache.Cache
+	results    *blockcache.Cache
+	unreadable sync.Map // the keys of view files that are gone or damaged
+	loads      prometheus.Counter
 }
 
 // New returns a layer that can answer at once; Run makes its first answers fast.
@@ -159,10 +160,23 @@ func (l *Layer) load(ctx context.Context, d *dataset.Handle, files []viewFile) e
 			for _, b := range segment {
 				size.Add(int64(b.Size()))
 			}
+			if errors.Is(err, errUnreadable) {
+				return nil
+			}
 			return err
 		})
 	}
 	return loaders.Wait()
+}
+
+var errUnreadable = errors.New("it is gone or damaged")
+
+// readable reports whether a day's output of a view can be used.
+func (l *Layer) readable(output snapshot.Output) bool {
+	return output.Failure == "" && !slices.ContainsFunc(output.Files, func(f snapshot.File) bool {
+		_, bad := l.unreadable.Load(f.Key)
+		return bad
+	})
 }
 
 // segment returns a file's rows, with their summaries.
@@ -188,8 +202,12 @@ func (l *Layer) segment(ctx context.Context, s store.Store, f viewFile) (rollup.
 		return f.view.Rollup.Summarize(rows)
 	})
 	if errors.Is(err, column.ErrCorrupt) || errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("cannot load the view file %s, which a full recompute will replace: %w", f.key, err)
-	} else if err != nil {
+		if _, known := l.unreadable.Swap(f.key, true); !known {
+			l.options.Logger.Warn("cannot read a view file, so queries scan its day until `millrace recompute --full` replaces it", "file", f.key, "error", err)
+		}
+		err = errors.Join(errUnreadable, err)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot load the view file %s: %w", f.key, err)
 	}
 	return segment, nil

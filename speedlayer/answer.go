@@ -88,7 +88,14 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	reader := g.disk.reader()
 	defer reader.close()
 	reached, repeats := g.state.Clone(), g.keys.Repeats()
-	tasks, scanned, err := g.plan(q, reader)
+	var (
+		tasks   []partial.Task
+		scanned []calendar.Span
+	)
+	err := problem.Guard(func() (err error) {
+		tasks, scanned, err = g.plan(q, reader)
+		return err
+	})()
 	g.mu.Unlock()
 	if err != nil {
 		return nil, err

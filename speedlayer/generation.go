@@ -13,7 +13,10 @@ import (
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
@@ -59,7 +62,7 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 	ctx, g.stop = context.WithCancelCause(ctx)
 	go func() {
 		work, working := errgroup.WithContext(ctx)
-		work.Go(func() error { return g.follow(working) })
+		work.Go(problem.Guard(func() error { return g.follow(working) }))
 		work.Go(func() error { return g.maintain(working) })
 		if g.err = work.Wait(); ctx.Err() != nil {
 			g.err = context.Cause(ctx)
@@ -191,7 +194,7 @@ func (g *generation) change(ctx context.Context, events *column.Block, record fu
 	}
 	g.mu.Lock()
 	if events != nil {
-		err = g.index(events)
+		err = problem.Guard(func() error { return g.index(events) })()
 	}
 	if g.dirty = true; err == nil {
 		record()
@@ -222,16 +225,26 @@ func (g *generation) index(events *column.Block) error {
 		g.state.Days[day] = g.state.Days[day].Hull(extent)
 	}
 	for _, ix := range g.state.Views {
-		if err := ix.open.AddEvents(events); err != nil {
-			for day := range extents {
-				if !ix.Failed[day] {
-					ix.Failed[day] = true
-					g.lane.logger.Warn("cannot index a day, so queries will scan it", "view", ix.view.Name, "day", calendar.DayName(day), "error", err)
-				}
+		for from := 0; from < events.Rows; from += rollup.AtomicRows {
+			if some := events.Slice(from, min(from+rollup.AtomicRows, events.Rows)); ix.open.AddEvents(some) != nil {
+				g.indexByDay(ix, some)
 			}
 		}
 	}
 	return nil
+}
+
+// indexByDay adds events of which some make an expression fail, and gives up only their days.
+func (g *generation) indexByDay(ix *index, events *column.Block) {
+	master.SplitByDay(events, g.lane.Schema.Time.Column, func(day int64, rows *column.Block) {
+		if ix.Failed[day] {
+			return
+		}
+		if err := ix.open.AddEvents(rows); err != nil {
+			ix.Failed[day] = true
+			g.lane.logger.Warn("cannot index a day, so queries will scan it", "view", ix.view.Name, "day", calendar.DayName(day), "error", err)
+		}
+	})
 }
 
 func extentsByDay(times *column.Vector) map[int64]calendar.Span {

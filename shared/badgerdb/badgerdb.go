@@ -28,12 +28,16 @@ func Open(dir string, durable bool) (*badger.DB, error) {
 			}
 		}
 	}
-	db, err := badger.Open(badger.DefaultOptions(dir).
+	o := badger.DefaultOptions(dir).
 		WithLogger(nil).WithMetricsEnabled(false).WithSyncWrites(durable).WithDetectConflicts(false).
 		WithMemTableSize(8 << 20).WithNumMemtables(2).WithNumCompactors(2).
 		WithCompression(options.None).WithBlockCacheSize(0).
 		WithChecksumVerificationMode(options.OnBlockRead).
-		WithValueThreshold(64 << 10).WithValueLogFileSize(256 << 20))
+		WithValueThreshold(64 << 10).WithValueLogFileSize(256 << 20)
+	var db *badger.DB
+	if err = checkTables(o); err == nil {
+		db, err = badger.Open(o)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open Badger in %s: %w", dir, err)
 	}

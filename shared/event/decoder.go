@@ -37,7 +37,7 @@ func NewDecoder(s schema.Schema) (*Decoder, error) {
 		return nil, err
 	}
 	d := &Decoder{extra: newBuilder(column.String()), block: *column.NewBlock(s.Columns())}
-	when := d.scanner.newField(schema.Field{Name: s.Time.Column, Type: column.Timestamp(), Path: s.Time.Path, Required: true}, zone)
+	when := d.scanner.newField(schema.Field{Name: s.Time.Path, Type: column.Timestamp(), Path: s.Time.Path, Required: true}, zone)
 	when.clock = newClock(s.Time, zone)
 	d.fields = append(d.fields, when)
 	for _, f := range s.Fields {

@@ -53,7 +53,7 @@ func (q *Query) Run(ctx context.Context, snapshot int64, tasks []Task) (*Result,
 		if sinks[w] = sink; q.Listing != nil {
 			sink.list = &list{Listing: q.Listing, rows: column.NewBlock(q.Rollup.Keys())}
 		}
-		workers.Go(func() error {
+		workers.Go(problem.Guard(func() error {
 			for i := next.Add(1); i <= int64(len(tasks)); i = next.Add(1) {
 				if err := errors.Join(tasks[i-1](ctx, sink), ctx.Err()); err != nil {
 					return err
@@ -63,7 +63,7 @@ func (q *Query) Run(ctx context.Context, snapshot int64, tasks []Task) (*Result,
 				blocks[w] = sink.list.rows
 			}
 			return nil
-		})
+		}))
 	}
 	if err := workers.Wait(); err != nil {
 		return nil, err

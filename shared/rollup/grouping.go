@@ -1,6 +1,7 @@
 package rollup
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/shared/calendar"
@@ -105,7 +106,7 @@ func (g *grouping) apply(b *column.Block, scratch *scratch) (*column.Block, []*c
 	for _, k := range g.keys {
 		v, err := k.program.Eval(b)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, fmt.Errorf("%.200s: %w", k.SQL, err)
 		}
 		keys = append(keys, v)
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/millrace/millrace/shared/column"
 )
 
-// chunkRows bounds scratch memory. It is large so that a dictionary is looked up seldom.
-const chunkRows = 1 << 17
+// AtomicRows is how many events a table takes at a time: all of them or, after an
+// error, none. It bounds scratch memory, and is large so that a dictionary is looked up seldom.
+const AtomicRows = 1 << 17
 
 // Table accumulates the groups of a rollup. One goroutine uses it at a time.
-// After an error it may hold part of the block that failed.
 type Table struct {
 	rollup *Rollup
 	groups *groups
@@ -50,10 +50,19 @@ func (t *Table) AddEvents(events *column.Block) error {
 		if err != nil || b.Rows == 0 {
 			return err
 		}
-		groups := t.assign(keys, b.Rows, scratch)
+		inputs := make([]input, len(t.states))
 		for i, s := range t.rollup.states {
-			if err := s.update(t.states[i], groups, b); err != nil {
-				return err
+			if inputs[i], err = s.evaluate(b); err != nil {
+				return fmt.Errorf("%s: %w", s.spec.Name(), err)
+			}
+		}
+		groups := t.assign(keys, b.Rows, scratch)
+		for i, in := range inputs {
+			switch {
+			case !in.filtered:
+				t.states[i].Update(withoutNulls(groups, in.args))
+			case len(in.rows) > 0:
+				t.states[i].Update(withoutNulls(column.Gather(nil, groups, in.rows), in.args))
 			}
 		}
 		return nil
@@ -80,8 +89,8 @@ func (t *Table) AddEmpty(keys []*column.Vector, rows int) {
 func inChunks(b *column.Block, each func(*column.Block, *scratch) error) error {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	for from := 0; from < b.Rows; from += chunkRows {
-		if err := each(b.Slice(from, min(from+chunkRows, b.Rows)), s); err != nil {
+	for from := 0; from < b.Rows; from += AtomicRows {
+		if err := each(b.Slice(from, min(from+AtomicRows, b.Rows)), s); err != nil {
 			return err
 		}
 	}
@@ -97,23 +106,25 @@ func (t *Table) assign(keys []*column.Vector, rows int, scratch *scratch) []uint
 	return groups
 }
 
-func (s state) update(into aggregate.State, groups []uint32, b *column.Block) error {
-	if s.filter != nil {
-		rows, err := s.filter.Select(b)
-		if err != nil || len(rows) == 0 {
-			return err
+// input is a state's arguments, for the rows that meet its filter.
+type input struct {
+	filtered bool
+	rows     []uint32
+	args     []*column.Vector
+}
+
+func (s state) evaluate(b *column.Block) (in input, err error) {
+	if in.filtered = s.filter != nil; in.filtered {
+		if in.rows, err = s.filter.Select(b); err != nil || len(in.rows) == 0 {
+			return in, err
 		}
-		b, groups = b.Only(appendColumns(nil, s.args...)).Take(rows), column.Gather(nil, groups, rows)
+		b = b.Only(appendColumns(nil, s.args...)).Take(in.rows)
 	}
-	args := make([]*column.Vector, len(s.args))
-	for i, arg := range s.args {
-		var err error
-		if args[i], err = arg.Eval(b); err != nil {
-			return err
-		}
+	in.args = make([]*column.Vector, len(s.args))
+	for i := 0; i < len(s.args) && err == nil; i++ {
+		in.args[i], err = s.args[i].Eval(b)
 	}
-	into.Update(withoutNulls(groups, args))
-	return nil
+	return in, err
 }
 
 func (t *Table) merge(groups []uint32, b *column.Block) error {

@@ -32,7 +32,7 @@ const (
 	OnRequest   Trigger = "request"
 	OnSchedule  Trigger = "schedule"
 	Overdue     Trigger = "overdue"     // its time passed while the batch layer was down
-	Definitions Trigger = "definitions" // a view is new or has changed
+	Definitions Trigger = "definitions" // a view is new, has changed or has lost files
 )
 
 // Run is one recompute.

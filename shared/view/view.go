@@ -78,7 +78,7 @@ func compileView(declared config.View, d *Dataset) (*View, error) {
 	if v.Rollup, err = rollup.Compile(v.Spec, d.Schema.Time.Column, d.Scope); err != nil {
 		return nil, declared.At.Errorf("view %s: %w", v.Name, err)
 	}
-	v.ID = identify(stateFormat, v.Spec, v.fieldsRead(), d.DedupeBy, d.LookupsIn(v.Spec))
+	v.ID = identify(stateFormat, v.Spec, v.fieldsRead(), d.DedupeBy, d.LookupsIn(v.Spec), v.zoneRead())
 	return v, nil
 }
 
@@ -164,6 +164,14 @@ func (v *View) fieldsRead() []schema.Field {
 		}
 	}
 	return fields
+}
+
+// zoneRead returns the dataset's zone if the view reads a timestamp field, as older events may fill that from their text.
+func (v *View) zoneRead() string {
+	if slices.ContainsFunc(v.fieldsRead(), func(f schema.Field) bool { return f.Type == column.Timestamp() }) {
+		return v.Dataset.Schema.Time.Timezone
+	}
+	return ""
 }
 
 // Fields returns the names and types of terms.

@@ -42,7 +42,6 @@ func (l *Log) commit(group []*request) {
 	defer l.writing.Unlock()
 	var (
 		chunks  [][]byte
-		marks   []mark
 		waiting []*request
 		pending = map[keyHash]mark{}
 	)
@@ -62,7 +61,7 @@ func (l *Log) commit(group []*request) {
 		case repeat:
 			r.mark.Receipt = first.Receipt
 		case r.keyed:
-			pending[r.mark.Key], marks = r.mark, append(marks, r.mark)
+			pending[r.mark.Key] = r.mark
 			fallthrough
 		default:
 			chunks = append(chunks, *r.entries)
@@ -70,9 +69,7 @@ func (l *Log) commit(group []*request) {
 		waiting = append(waiting, r)
 	}
 	err := l.write(chunks)
-	if err == nil {
-		l.keys.remember(marks)
-	} else {
+	if err != nil {
 		err = fmt.Errorf("cannot write to the log: %w", err)
 	}
 	for _, r := range waiting {
@@ -108,7 +105,9 @@ func (l *Log) write(chunks [][]byte) error {
 	defer l.changed.Notify()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	known := len(l.active.marks)
 	err := l.active.index(chunks)
+	l.keys.remember(l.active.marks[known:])
 	l.end[l.stream] = l.active.next
 	return err
 }

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/google/uuid"
 
 	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -22,6 +24,9 @@ type mark struct {
 	Digest  uint64
 	Expires int64 // Unix seconds
 	Receipt eventlog.Receipt
+	// Where the request ends. In a frame these are zero, as its place there says.
+	Stream eventlog.Stream
+	Next   int64
 }
 
 func newMark(key string, digest uint64) mark {
@@ -47,12 +52,72 @@ type keys struct {
 
 func newKeys(dir string) *keys { return &keys{dir: dir, recent: map[keyHash]mark{}} }
 
-func (k *keys) openIfPresent() error {
+// anchor is the last segment whose marks went to Badger.
+type anchor struct {
+	Life   uuid.UUID
+	Stream eventlog.Stream
+	Next   int64
+}
+
+const anchorKey = "anchor"
+
+func readStruct(item *badger.Item, into any) error {
+	return item.Value(func(value []byte) error {
+		_, err := binary.Decode(value, binary.LittleEndian, into)
+		return err
+	})
+}
+
+// get leaves into as it is if the key is absent.
+func get(db *badger.DB, key []byte, into any) error {
+	return db.View(func(txn *badger.Txn) error {
+		item, err := txn.Get(key)
+		if errors.Is(err, badger.ErrKeyNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return readStruct(item, into)
+	})
+}
+
+// resume opens the marks of trimmed segments. If the store was replaced or
+// restored, it forgets those whose events are gone, so that they can be sent again.
+func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived eventlog.Cut) error {
 	if _, err := os.Stat(k.dir); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	_, err := k.open()
-	return err
+	db, err := k.open()
+	if err != nil {
+		return err
+	}
+	var last anchor
+	if err := get(db, []byte(anchorKey), &last); err != nil || last == (anchor{}) {
+		return err
+	}
+	holder, err := epochs.Claim(ctx, eventlog.Epoch{Number: last.Stream.Epoch, Log: last.Life.String()})
+	switch {
+	case err != nil:
+		return err
+	case holder.Log != last.Life.String():
+		return db.DropAll()
+	case archived[last.Stream] >= last.Next:
+		return nil
+	}
+	batch := db.NewWriteBatch()
+	defer batch.Cancel()
+	err = db.View(func(txn *badger.Txn) (err error) {
+		marks := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{format}})
+		defer marks.Close()
+		for marks.Rewind(); marks.Valid() && err == nil; marks.Next() {
+			var m mark
+			if err = readStruct(marks.Item(), &m); err == nil && m.Next > archived[m.Stream] {
+				err = batch.Delete(marks.Item().KeyCopy(nil))
+			}
+		}
+		return err
+	})
+	return errors.Join(err, batch.Flush())
 }
 
 func (k *keys) open() (db *badger.DB, err error) {
@@ -80,25 +145,16 @@ func (k *keys) find(key keyHash) (mark, bool, error) {
 	db := k.db
 	k.mu.Unlock()
 	if !ok && db != nil {
-		err := db.View(func(txn *badger.Txn) error {
-			item, err := txn.Get(key.badgerKey())
-			if err != nil {
-				return err
-			}
-			return item.Value(func(value []byte) error {
-				_, err := binary.Decode(value, binary.LittleEndian, &m)
-				return err
-			})
-		})
-		if err != nil && !errors.Is(err, badger.ErrKeyNotFound) {
+		if err := get(db, key.badgerKey(), &m); err != nil {
 			return mark{}, false, err
 		}
 	}
 	return m, m.Expires > time.Now().Unix(), nil
 }
 
-// outlive makes marks durable apart from their segment.
-func (k *keys) outlive(marks []mark) error {
+// outlive makes a segment's marks durable apart from it.
+func (k *keys) outlive(s *segment) error {
+	marks := s.marks
 	if len(marks) == 0 {
 		return nil
 	}
@@ -113,7 +169,8 @@ func (k *keys) outlive(marks []mark) error {
 			return err
 		}
 	}
-	if err := batch.Flush(); err != nil {
+	last, _ := binary.Append(nil, binary.LittleEndian, anchor{Life: s.life, Stream: s.stream, Next: s.next}) // it has a fixed size
+	if err := errors.Join(batch.Set([]byte(anchorKey), last), batch.Flush()); err != nil {
 		return err
 	}
 	k.mu.Lock()

@@ -31,6 +31,8 @@ type Log struct {
 	closing  chan struct{}
 	closed   chan struct{}
 
+	trimming sync.Mutex
+
 	writing sync.Mutex // guards the three below, and is held across a sync
 	active  *segment
 	keys    *keys
@@ -71,6 +73,10 @@ func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs) error {
 	if err != nil {
 		return err
 	}
+	if err := l.keys.resume(ctx, epochs, l.end); err != nil {
+		return fmt.Errorf("%w; if its folder %s is damaged, delete that alone, which forgets only idempotency keys", err, l.keys.dir)
+	}
+	var empty []string
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != segmentExt {
 			continue
@@ -80,6 +86,7 @@ func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs) error {
 			return err
 		}
 		if s == nil {
+			empty = append(empty, entry.Name())
 			continue
 		}
 		l.segments = append(l.segments, s)
@@ -94,7 +101,11 @@ func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs) error {
 		l.end[s.stream] = max(l.end[s.stream], s.next)
 		l.keys.remember(s.marks)
 	}
-	return l.keys.openIfPresent()
+	err = l.checkClosing()
+	for i := 0; i < len(empty) && err == nil; i++ {
+		err = os.Remove(filepath.Join(l.dir, empty[i]))
+	}
+	return err
 }
 
 func (l *Log) beginEpoch(ctx context.Context, epochs eventlog.Epochs) error {
@@ -131,10 +142,15 @@ func (l *Log) Prepare(_ context.Context, base eventlog.Archive, _ eventlog.Cut) 
 // Archived deletes the files that lie wholly before the archive's cut.
 func (l *Log) Archived(_ context.Context, a eventlog.Archive) error {
 	cut := a.Cut
+	l.trimming.Lock()
+	defer l.trimming.Unlock()
 	l.writing.Lock()
 	l.mu.Lock()
 	l.end = l.end.Max(cut)
-	spent := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool { return s.next > cut[s.stream] })
+	spent := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool {
+		// A failed first write leaves the active file empty, and its successor would have its name.
+		return s.next > cut[s.stream] || s == l.active && s.next == s.first
+	})
 	l.mu.Unlock()
 	if slices.Contains(spent, l.active) {
 		l.active = nil
@@ -143,17 +159,12 @@ func (l *Log) Archived(_ context.Context, a eventlog.Archive) error {
 	l.changed.Notify() // another writer's events may be in master data
 
 	for _, s := range spent {
-		if err := l.keys.outlive(s.marks); err != nil {
+		if err := l.keys.outlive(s); err != nil {
 			return fmt.Errorf("cannot keep the idempotency keys of %s: %w", s.file.Name(), err)
 		}
 		l.mu.Lock()
-		before := len(l.segments)
 		l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
-		ours := len(l.segments) < before
 		l.mu.Unlock()
-		if !ours {
-			continue
-		}
 		if err := errors.Join(s.file.Close(), os.Remove(s.file.Name())); err != nil {
 			return fmt.Errorf("cannot trim the log: %w", err)
 		}
@@ -167,7 +178,7 @@ func (l *Log) Close() error {
 	<-l.closed
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	return errors.Join(l.sealActive(), l.closeFiles())
+	return errors.Join(l.sealActive(), l.recordClosing(), l.closeFiles())
 }
 
 func (l *Log) closeFiles() error {

@@ -77,6 +77,9 @@ func (r *request) Earlier() (eventlog.Receipt, bool) {
 func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	defer entryBuffers.Put(r.entries)
 	if r.addBlock(kindRejects, r.rejects); len(*r.entries) == 0 {
+		if first, found, _ := r.log.keys.find(r.mark.Key); r.keyed && found && first.Digest != r.mark.Digest {
+			return eventlog.Receipt{}, eventlog.ErrKeyReused
+		}
 		return eventlog.Receipt{}, nil
 	}
 	if r.keyed {

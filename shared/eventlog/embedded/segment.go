@@ -132,6 +132,7 @@ func (s *segment) index(chunks [][]byte) error {
 				if _, err := binary.Decode(payload, binary.LittleEndian, &m); err != nil {
 					return err
 				}
+				m.Stream, m.Next = s.stream, s.next
 				s.marks = append(s.marks, m)
 			} else {
 				s.entries = append(s.entries, entry{entryHeader: h, first: s.next, at: s.size + int64(n)})
@@ -144,7 +145,7 @@ func (s *segment) index(chunks [][]byte) error {
 	return nil
 }
 
-// recoverSegment indexes a file. It returns nil, and removes the file, if no frame is whole.
+// recoverSegment indexes a file. It returns nil if no frame is whole.
 func recoverSegment(name string) (*segment, error) {
 	data, err := os.ReadFile(name)
 	if err != nil {
@@ -172,7 +173,7 @@ func recoverSegment(name string) (*segment, error) {
 		data = data[frameHeaderSize+len(body):]
 	}
 	if s == nil {
-		return nil, os.Remove(name)
+		return nil, nil
 	}
 	if s.file, err = os.OpenFile(name, os.O_RDWR, 0); err != nil {
 		return nil, err

@@ -1,0 +1,38 @@
+package batchlayer
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/millrace/millrace/shared/snapshot"
+)
+
+// withoutMissing returns a snapshot less the outputs whose files are gone from
+// the store, so that a plan built on it computes them again. It lists all of
+// the dataset's files, so it is done at start and not for every run.
+func (r *runner) withoutMissing(ctx context.Context, m *snapshot.Manifest) (whole *snapshot.Manifest, anyMissing bool, err error) {
+	present := map[string]bool{}
+	for _, folder := range []string{"views/", "keys/"} {
+		infos, err := r.Store.List(ctx, folder+r.Name+"/", "")
+		if err != nil {
+			return nil, false, err
+		}
+		for _, info := range infos {
+			present[info.Key] = true
+		}
+	}
+	lacks := func(files []snapshot.File) bool {
+		missing := slices.ContainsFunc(files, func(f snapshot.File) bool { return !present[f.Key] })
+		anyMissing = anyMissing || missing
+		return missing
+	}
+	whole = new(*m)
+	whole.Days = slices.DeleteFunc(slices.Clone(m.Days), func(day snapshot.Day) bool { return lacks(day.Keys) })
+	for i := range whole.Days {
+		views := maps.Clone(whole.Days[i].Views)
+		maps.DeleteFunc(views, func(_ string, output snapshot.Output) bool { return lacks(output.Files) })
+		whole.Days[i].Views = views
+	}
+	return whole, anyMissing, nil
+}

@@ -1,0 +1,48 @@
+package embedded
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/millrace/millrace/shared/eventlog"
+)
+
+// closing is what a log that was closed in good order held. With it, a file
+// that has since lost its end cannot pass for one whose last write was torn.
+type closing struct {
+	Format int          `json:"format"`
+	End    eventlog.Cut `json:"end"`
+}
+
+func (l *Log) closingFile() string { return filepath.Join(l.dir, "closed.json") }
+
+func (l *Log) recordClosing() error {
+	c := closing{Format: format, End: eventlog.Cut{}}
+	for _, s := range l.segments {
+		c.End[s.stream] = s.next
+	}
+	data, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(l.closingFile(), data, 0o640)
+}
+
+func (l *Log) checkClosing() error {
+	var c closing
+	data, err := os.ReadFile(l.closingFile())
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// The file is not synced, so after a loss of power it may say nothing.
+	if json.Unmarshal(data, &c) == nil && !l.end.Covers(c.End) {
+		return fmt.Errorf("%d acknowledged events are gone from its files since it was closed: restore them from a backup, or delete %s to go on without them",
+			l.end.Behind(c.End), l.closingFile())
+	}
+	return os.Remove(l.closingFile())
+}
