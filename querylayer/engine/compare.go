@@ -120,7 +120,8 @@ func (s *shift) forward(blocks []*column.Block, w window) []*column.Block {
 
 func (s *shift) counterpart(start int64, w window) (calendar.Span, bool) {
 	moved := s.move(start, 1, w.zone)
-	if _, _, micros := w.buckets.Period().Parts(); s.micros != 0 && micros == 0 {
+	months, days, micros := w.buckets.Period().Parts()
+	if s.micros != 0 && micros == 0 {
 		moved += calendar.Day / 2 // a clock change must not tip a day's start into the day before
 	}
 	bucket := w.buckets.Around(moved)
@@ -128,7 +129,8 @@ func (s *shift) counterpart(start int64, w window) (calendar.Span, bool) {
 		return bucket, bucket.Overlaps(w.span)
 	}
 	reading, exists := s.moveReading(calendar.Reading(start, w.zone), 1)
-	skipped := calendar.Reading(bucket.From, w.zone)-reading >= bucket.To-bucket.From
+	// A bucket whose start the clock skipped is still there, unless it skipped all of it.
+	skipped := months == 0 && calendar.Reading(bucket.From, w.zone)-reading >= int64(days)*calendar.Day+micros
 	return bucket, exists && !skipped && bucket.Overlaps(w.span)
 }
 
