@@ -1,4 +1,4 @@
-package embedded_test
+package logtest_test
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 	"github.com/millrace/millrace/shared/eventlog/logtest"
 )
 
-func TestContract(t *testing.T) {
+func TestEmbeddedLog(t *testing.T) {
 	logtest.Contract(t, func(t *testing.T) logtest.Opener {
 		dir := t.TempDir()
 		return func(s logtest.Surroundings) (logtest.Log, error) {
