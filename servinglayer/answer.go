@@ -55,7 +55,7 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 			return nil, err
 		}
 		for i := 0; i < len(output.Files) && len(fromView) > 0; i++ {
-			reads = append(reads, l.readTask(d, viewFile{output.Files[i].Key, q.View}, fromView))
+			reads = append(reads, l.readTask(viewFile{d.Store, output.Files[i].Key, q.View}, fromView))
 		}
 		if len(fromEvents) == 0 {
 			continue
@@ -72,16 +72,16 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 	if l := q.Listing; l != nil && l.ByTime && l.Order[0].Descending {
 		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
 	}
-	return q.Run(ctx, m.Number, append(scans, reads...))
+	return q.Run(ctx, m.Number, scans, reads)
 }
 
-func (l *Layer) readTask(d *dataset.Handle, f viewFile, spans []calendar.Span) partial.Task {
+func (l *Layer) readTask(f viewFile, spans []calendar.Span) partial.Task {
 	return func(ctx context.Context, into *partial.Sink) error {
-		segment, err := l.segment(ctx, d.Store, f)
+		summaries, err := l.summariesOf(ctx, f)
 		if err != nil {
 			return err
 		}
-		return into.ViewRows(segment, spans)
+		return into.ViewRows(spans, summaries, func(names []string) (*column.Block, error) { return l.columnsOf(ctx, f, names) })
 	}
 }
 
@@ -111,7 +111,7 @@ func (l *Layer) repeats(ctx context.Context, d *dataset.Handle, day snapshot.Day
 	}
 	var all []*column.Block
 	for _, f := range day.Keys {
-		blocks, err := l.cache.Get(ctx, f.Key, func(ctx context.Context) ([]*column.Block, error) {
+		blocks, err := l.columns.Get(ctx, f.Key, func(ctx context.Context) ([]*column.Block, error) {
 			b, err := d.ReadRepeats(ctx, f)
 			return []*column.Block{b}, err
 		})

@@ -7,27 +7,20 @@ package servinglayer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/blockcache"
-	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/columnfile"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
-	"github.com/millrace/millrace/shared/view"
 )
 
 // Options configures a Layer.
@@ -38,24 +31,36 @@ type Options struct {
 	Metrics  prometheus.Registerer
 }
 
+// The parts of the layer's memory that hold results and summaries, as its divisors. Columns have the rest.
+const (
+	resultShare  = 8
+	summaryShare = 3
+)
+
+// handoffTime is how long replaced files stay in memory. If a handoff takes longer, they are read again.
+const handoffTime = 5 * time.Second
+
 // Layer is the serving layer of every dataset.
 type Layer struct {
-	options    Options
-	cache      *blockcache.Cache
-	results    *blockcache.Cache
-	unreadable sync.Map // the keys of view files that are gone or damaged
-	loads      prometheus.Counter
+	options            Options
+	columns, summaries *blockcache.Cache
+	results            *blockcache.Cache
+	unreadable         sync.Map // the keys of view files that are gone or damaged
+	loads              prometheus.Counter
 }
 
 // New returns a layer that can answer at once; Run makes its first answers fast.
 func New(o Options) *Layer {
 	with := promauto.With(o.Metrics)
-	l := &Layer{options: o, cache: blockcache.New(o.Memory - o.Memory/resultShare), results: blockcache.New(o.Memory / resultShare)}
+	l := &Layer{
+		options: o, results: blockcache.New(o.Memory / resultShare), summaries: blockcache.New(o.Memory / summaryShare),
+		columns: blockcache.New(o.Memory - o.Memory/resultShare - o.Memory/summaryShare),
+	}
 	l.loads = with.NewCounter(prometheus.CounterOpts{
 		Name: "millrace_serving_files_loaded_total", Help: "View files read from the store.",
 	})
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "millrace_serving_memory_bytes", Help: "View rows held in memory."},
-		func() float64 { return float64(l.cache.Size() + l.results.Size()) })
+		func() float64 { return float64(l.columns.Size() + l.summaries.Size() + l.results.Size()) })
 	return l
 }
 
@@ -69,22 +74,24 @@ func (l *Layer) Run(ctx context.Context) {
 }
 
 func (l *Layer) follow(ctx context.Context, d *dataset.Handle) {
-	// Queries use the previous snapshot until the handoff, so its files stay one snapshot longer.
-	var older, previous []viewFile
+	var previous, replaced []viewFile
 	for {
 		latest, newer := d.Snapshots.Latest()
 		current := viewFiles(d, latest)
-		for _, f := range without(older, slices.Concat(previous, current)) {
-			l.cache.Drop(f.key)
-		}
-		if err := l.load(ctx, d, without(current, previous)); err != nil && ctx.Err() == nil {
+		l.drop(replaced)
+		if err := l.load(ctx, without(current, previous)); err != nil && ctx.Err() == nil {
 			l.options.Logger.Warn("cannot load a snapshot ahead of queries", "dataset", d.Name, "snapshot", latest.Number, "error", err)
 		}
-		older, previous = previous, current
-		select {
-		case <-newer:
-		case <-ctx.Done():
-			return
+		previous, replaced = current, without(previous, current)
+		for waiting, handedOff := true, time.After(handoffTime); waiting; {
+			select {
+			case <-handedOff:
+				l.drop(replaced)
+			case <-newer:
+				waiting = false
+			case <-ctx.Done():
+				return
+			}
 		}
 	}
 }
@@ -99,7 +106,7 @@ func (l *Layer) Prepare(ctx context.Context, name string, number int64) error {
 	if err != nil {
 		return err
 	}
-	return l.load(ctx, d, without(viewFiles(d, m), viewFiles(d, before)))
+	return l.load(ctx, without(viewFiles(d, m), viewFiles(d, before)))
 }
 
 func (l *Layer) snapshot(ctx context.Context, name string, number int64) (*dataset.Handle, *snapshot.Manifest, error) {
@@ -117,98 +124,4 @@ func (l *Layer) snapshot(ctx context.Context, name string, number int64) (*datas
 		return nil, nil, problem.Unavailable("the serving layer finds no snapshot %d of %s in its store: do all roles use the same one?", number, name)
 	}
 	return d, m, err
-}
-
-// viewFile is a file of one view's rows.
-type viewFile struct {
-	key  string
-	view *view.View
-}
-
-// viewFiles returns a snapshot's files of the configured views, newest day first.
-func viewFiles(d *dataset.Handle, m *snapshot.Manifest) (files []viewFile) {
-	views := d.Distinct()
-	for _, day := range slices.Backward(m.Days) {
-		for _, v := range views {
-			for _, f := range day.Views[v.ID].Files {
-				files = append(files, viewFile{f.Key, v})
-			}
-		}
-	}
-	return files
-}
-
-func without(files, unwanted []viewFile) []viewFile {
-	drop := make(map[viewFile]bool, len(unwanted))
-	for _, f := range unwanted {
-		drop[f] = true
-	}
-	return slices.DeleteFunc(slices.Clone(files), func(f viewFile) bool { return drop[f] })
-}
-
-// load reads files in order, until they would fill the memory.
-func (l *Layer) load(ctx context.Context, d *dataset.Handle, files []viewFile) error {
-	var size atomic.Int64
-	loaders, ctx := errgroup.WithContext(ctx)
-	loaders.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range files {
-		if size.Load() > l.options.Memory*3/4 || ctx.Err() != nil {
-			break
-		}
-		loaders.Go(func() error {
-			segment, err := l.segment(ctx, d.Store, f)
-			for _, b := range segment {
-				size.Add(int64(b.Size()))
-			}
-			if errors.Is(err, errUnreadable) {
-				return nil
-			}
-			return err
-		})
-	}
-	return loaders.Wait()
-}
-
-var errUnreadable = errors.New("it is gone or damaged")
-
-// readable reports whether a day's output of a view can be used.
-func (l *Layer) readable(output snapshot.Output) bool {
-	return output.Failure == "" && !slices.ContainsFunc(output.Files, func(f snapshot.File) bool {
-		_, bad := l.unreadable.Load(f.Key)
-		return bad
-	})
-}
-
-// segment returns a file's rows, with their summaries.
-func (l *Layer) segment(ctx context.Context, s store.Store, f viewFile) (rollup.Segment, error) {
-	segment, err := l.cache.Get(ctx, f.key, func(ctx context.Context) ([]*column.Block, error) {
-		l.loads.Inc()
-		object, err := s.Open(ctx, f.key)
-		if err != nil {
-			return nil, err
-		}
-		defer object.Close()
-		r, err := columnfile.Open(object, object.Size())
-		if err != nil {
-			return nil, err
-		}
-		if r.Groups() != 1 {
-			return nil, fmt.Errorf("%w: it has %d row groups, not one", column.ErrCorrupt, r.Groups())
-		}
-		rows, err := r.Read(0)
-		if err != nil {
-			return nil, err
-		}
-		return f.view.Rollup.Summarize(rows)
-	})
-	if errors.Is(err, column.ErrCorrupt) || errors.Is(err, store.ErrNotFound) {
-		if _, known := l.unreadable.Swap(f.key, true); !known {
-			l.options.Logger.Warn("cannot read a view file, so queries scan its day until `millrace recompute --full` replaces it", "file", f.key, "error", err)
-		}
-		err = errors.Join(errUnreadable, err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot load the view file %s: %w", f.key, err)
-	}
-	return segment, nil
 }

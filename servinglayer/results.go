@@ -9,9 +9,6 @@ import (
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
-// resultShare is the part of the layer's memory that holds results, as its divisor.
-const resultShare = 8
-
 // remembered returns a snapshot's share of an answer, computing it only if it
 // is not known. A snapshot never changes, so a result never goes stale: a
 // dashboard's refresh costs only the speed layer's share.

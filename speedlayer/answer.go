@@ -100,10 +100,11 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	if err != nil {
 		return nil, err
 	}
+	var scans []partial.Task
 	if len(scanned) > 0 {
-		tasks = slices.Insert(tasks, 0, g.scanTask(q, scanned, reached, dedupe.NewRepeats(repeats...)))
+		scans = append(scans, g.scanTask(q, scanned, reached, dedupe.NewRepeats(repeats...)))
 	}
-	result, err := q.Run(ctx, g.snapshot.Number, tasks)
+	result, err := q.Run(ctx, g.snapshot.Number, scans, tasks)
 	if err != nil {
 		return nil, err
 	}
@@ -142,16 +143,9 @@ func (g *generation) plan(q *partial.Query, reader partReader) (tasks []partial.
 			continue
 		}
 		for _, p := range copyParts(ix.Parts[day]) {
-			if p.lacksSummaries() {
-				ix.queried = true
-				g.wake()
-			}
+			summaries := g.summariesOf(ix, day, p)
 			tasks = append(tasks, func(ctx context.Context, into *partial.Sink) error {
-				rows, err := reader.segment(ctx, p)
-				if err != nil {
-					return err
-				}
-				return into.ViewRows(rows, fromView)
+				return into.ViewRows(fromView, summaries, func([]string) (*column.Block, error) { return reader.rows(ctx, p) })
 			})
 		}
 	}

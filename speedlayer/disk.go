@@ -16,7 +16,6 @@ import (
 	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/blockcache"
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/rollup"
 )
 
 const (
@@ -94,10 +93,10 @@ func (d *disk) write(parts []part, state []byte) error {
 	live := map[uint64]bool{}
 	err = inBatch(db, func(batch *badger.WriteBatch) (err error) {
 		for _, p := range parts {
-			if live[p.ID] = true; p.segment != nil {
-				err = errors.Join(err, batch.Set(partKey(p.ID), column.AppendBlock(make([]byte, 0, p.Size), p.segment[0])))
+			if live[p.ID] = true; p.rows != nil {
+				err = errors.Join(err, batch.Set(partKey(p.ID), column.AppendBlock(make([]byte, 0, p.Size), p.rows)))
 				d.stored[p.ID] = true
-				d.cache.Put(d.cacheKey(p.ID), p.segment...)
+				d.cache.Put(d.cacheKey(p.ID), p.rows)
 			}
 		}
 		return err
@@ -166,9 +165,9 @@ func (r partReader) close() {
 	}
 }
 
-func (r partReader) segment(ctx context.Context, p part) (rollup.Segment, error) {
-	if p.segment != nil {
-		return p.segment, nil
+func (r partReader) rows(ctx context.Context, p part) (*column.Block, error) {
+	if p.rows != nil {
+		return p.rows, nil
 	}
 	blocks, err := r.disk.cache.Get(ctx, r.disk.cacheKey(p.ID), func(context.Context) ([]*column.Block, error) {
 		blocks := make([]*column.Block, 1)
@@ -180,5 +179,5 @@ func (r partReader) segment(ctx context.Context, p part) (rollup.Segment, error)
 	if err != nil {
 		return nil, fmt.Errorf("%w: part %d in %s: %w", errDamaged, p.ID, r.disk.dir, err)
 	}
-	return blocks, nil
+	return blocks[0], nil
 }

@@ -33,7 +33,8 @@ type generation struct {
 	// settled is false while master data is being read: its files are not in
 	// order of position, so until the last one no cut describes what is indexed.
 	settled bool
-	dirty   bool // there is something to save
+	dirty   bool                    // there is something to save
+	wanted  map[uint64]unsummarized // by part
 
 	saving sync.Mutex // held by whoever merges or saves parts
 	nudge  chan struct{}
@@ -51,7 +52,8 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 	views := l.Distinct()
 	g := &generation{
 		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache), want: eventlog.Selection{Columns: l.Columns(views)},
-		state: newState(m, l.ID, views), settled: true, nudge: make(chan struct{}, 1), stopped: make(chan struct{}),
+		state: newState(m, l.ID, views), settled: true, wanted: map[uint64]unsummarized{},
+		nudge: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	if len(l.DedupeBy) > 0 {
 		g.want.Columns = slices.Compact(slices.Sorted(slices.Values(append(g.want.Columns, l.Dedupe().Columns()...))))
@@ -117,6 +119,7 @@ func (g *generation) close(files fate) error {
 	if files == keepFiles {
 		err = g.save()
 	}
+	g.dropSummaries(copyParts(g.state.allParts()))
 	return errors.Join(err, g.keys.Close(), g.disk.close(files))
 }
 

@@ -21,11 +21,11 @@ import (
 // lane runs the generations of one dataset, and the handoffs between them.
 type lane struct {
 	*dataset.Handle
-	options Options
-	dir     string
-	cache   *blockcache.Cache
-	budget  int // bytes of open tables, and again of unsaved parts
-	logger  *slog.Logger
+	options          Options
+	dir              string
+	cache, summaries *blockcache.Cache // of parts
+	budget           int               // bytes of open tables, and again of unsaved parts
+	logger           *slog.Logger
 
 	mu       sync.Mutex
 	current  *generation   // answers queries; nil while there is none

@@ -35,10 +35,10 @@ type Layer struct{ lanes map[string]*lane }
 
 // New returns a layer that answers once Run is called.
 func New(o Options) *Layer {
-	l, cache := &Layer{lanes: map[string]*lane{}}, blockcache.New(o.Memory/2)
+	l, cache, summaries := &Layer{lanes: map[string]*lane{}}, blockcache.New(o.Memory/4), blockcache.New(o.Memory/4)
 	for _, d := range o.Datasets {
 		l.lanes[d.Name] = &lane{
-			Handle: d, options: o, dir: filepath.Join(o.Dir, d.Name), cache: cache,
+			Handle: d, options: o, dir: filepath.Join(o.Dir, d.Name), cache: cache, summaries: summaries,
 			budget: int(o.Memory) / 4 / len(o.Datasets), logger: o.Logger.With("dataset", d.Name),
 		}
 	}

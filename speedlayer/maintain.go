@@ -90,11 +90,11 @@ func (g *generation) mergeOnce(ctx context.Context) (bool, error) {
 	defer reader.close()
 	table := ix.view.Rollup.NewTable()
 	for _, p := range parts {
-		segment, err := reader.segment(ctx, p)
+		rows, err := reader.rows(ctx, p)
 		if err != nil {
 			return false, err
 		}
-		if err := table.AddPartial(segment[0]); err != nil {
+		if err := table.AddPartial(rows); err != nil {
 			return false, err
 		}
 	}
@@ -105,6 +105,7 @@ func (g *generation) mergeOnce(ctx context.Context) (bool, error) {
 		g.dirty = true
 		g.mu.Unlock()
 	}
+	g.dropSummaries(parts)
 	return true, nil
 }
 
@@ -144,9 +145,9 @@ func (g *generation) save() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, p := range parts {
-		if p.segment != nil {
+		if p.rows != nil {
 			g.state.unsaved -= p.Size
-			p.segment = nil
+			p.rows = nil
 		}
 	}
 	return nil

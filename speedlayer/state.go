@@ -37,9 +37,8 @@ type index struct {
 	Parts  map[int64][]*part `json:"parts"`  // by day
 	Failed map[int64]bool    `json:"failed"` // days on which an expression failed
 
-	view    *view.View
-	open    *rollup.Table
-	queried bool // since its parts last got their summaries
+	view *view.View
+	open *rollup.Table
 }
 
 // part is some rows of one view and day, sorted by time.
@@ -48,7 +47,7 @@ type part struct {
 	Size int    `json:"size"`
 	Rows int    `json:"rows"`
 
-	segment    rollup.Segment // nil once it is in Badger
+	rows       *column.Block // nil once it is in Badger
 	summarized bool
 }
 
@@ -121,7 +120,7 @@ func (s *state) seal(ix *index) (crowded bool) {
 
 func (s *state) addPart(ix *index, day int64, rows *column.Block) {
 	s.LastPart++
-	p := &part{ID: s.LastPart, Size: rows.Size(), Rows: rows.Rows, segment: rollup.Segment{rows}}
+	p := &part{ID: s.LastPart, Size: rows.Size(), Rows: rows.Rows, rows: rows}
 	ix.Parts[day] = append(ix.Parts[day], p)
 	s.unsaved += p.Size
 }
@@ -129,7 +128,7 @@ func (s *state) addPart(ix *index, day int64, rows *column.Block) {
 func (s *state) removeParts(ix *index, day int64, gone []part) {
 	ix.Parts[day] = slices.DeleteFunc(ix.Parts[day], func(p *part) bool {
 		found := slices.ContainsFunc(gone, func(other part) bool { return other.ID == p.ID })
-		if found && p.segment != nil {
+		if found && p.rows != nil {
 			s.unsaved -= p.Size
 		}
 		return found

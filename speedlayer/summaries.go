@@ -2,52 +2,69 @@ package speedlayer
 
 import (
 	"context"
+	"slices"
 
 	"github.com/millrace/millrace/shared/rollup"
 )
 
-// summarizeOnce gives summaries to one part of a view that is being queried. It
-// waits for queries because under heavy ingest most parts are merged away unread.
+// unsummarized is a part that a query has read without summaries. Only such
+// parts get them, because under heavy ingest most parts are merged away unread.
+type unsummarized struct {
+	index *index
+	day   int64
+}
+
+// summariesOf returns a part's summaries, or nil and asks for them. The caller holds mu.
+func (g *generation) summariesOf(ix *index, day int64, p part) rollup.Summaries {
+	if p.Rows < rollup.SummaryRows {
+		return nil
+	}
+	summaries, ok := g.lane.summaries.Peek(g.disk.cacheKey(p.ID))
+	if !ok && !p.summarized {
+		g.wanted[p.ID] = unsummarized{ix, day}
+		g.wake()
+	}
+	return summaries
+}
+
+// summarizeOnce gives summaries to one part that wants them. It does so once for
+// each: if they do not all fit the memory, making them again would only push out others.
 func (g *generation) summarizeOnce(ctx context.Context) (bool, error) {
 	g.saving.Lock()
 	defer g.saving.Unlock()
-	ix, original, p := g.findUnsummarized()
+	ix, p := g.nextWanted()
 	if ix == nil {
 		return false, nil
 	}
 	reader := g.disk.reader()
 	defer reader.close()
-	segment, err := reader.segment(ctx, p)
-	if err == nil {
-		segment, err = ix.view.Rollup.Summarize(segment[0])
-	}
+	rows, err := reader.rows(ctx, p)
 	if err != nil {
 		return false, err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if original.summarized = true; original.segment != nil {
-		original.segment = segment
-	} else {
-		g.disk.cache.Put(g.disk.cacheKey(p.ID), segment...)
+	summaries, err := ix.view.Rollup.Summarize(rows)
+	if err == nil {
+		g.lane.summaries.Put(g.disk.cacheKey(p.ID), summaries...)
 	}
-	return true, nil
+	return err == nil, err
 }
 
-func (p *part) lacksSummaries() bool { return !p.summarized && p.Rows >= rollup.SummaryRows }
-
-func (g *generation) findUnsummarized() (*index, *part, part) {
+func (g *generation) nextWanted() (*index, part) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, ix := range g.state.Views {
-		for _, parts := range ix.Parts {
-			for _, p := range parts {
-				if ix.queried && p.lacksSummaries() {
-					return ix, p, *p
-				}
-			}
+	for id, w := range g.wanted {
+		delete(g.wanted, id)
+		parts := w.index.Parts[w.day]
+		if at := slices.IndexFunc(parts, func(p *part) bool { return p.ID == id }); at >= 0 {
+			parts[at].summarized = true
+			return w.index, *parts[at]
 		}
-		ix.queried = false
 	}
-	return nil, nil, part{}
+	return nil, part{}
+}
+
+func (g *generation) dropSummaries(parts []part) {
+	for _, p := range parts {
+		g.lane.summaries.Drop(g.disk.cacheKey(p.ID))
+	}
 }

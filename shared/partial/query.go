@@ -84,7 +84,7 @@ func (q *Query) Split(day int64, extent calendar.Span, indexed bool) (fromView, 
 	if q.View == nil || !indexed {
 		if q.NoScan {
 			return nil, nil, problem.Unavailable("the view has no rows for %s, because it is new, its file is damaged, or an expression of it fails on that day: "+
-				"wait for the next batch run, or leave out scan: false", calendar.DayName(day))
+				"leave out scan: false, or see the server's log", calendar.DayName(day))
 		}
 		return nil, []calendar.Span{needed}, nil
 	}

@@ -2,19 +2,14 @@ package partial
 
 import (
 	"context"
-	"errors"
 	"runtime"
-	"sort"
+	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/expr"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/rollup"
 )
 
 // Result is one layer's share of an answer.
@@ -32,45 +27,54 @@ type Result struct {
 // Task is a piece of a layer's work, such as one file.
 type Task func(ctx context.Context, into *Sink) error
 
-// Sink takes the input of one worker.
-type Sink struct {
-	query         *Query
-	table         *rollup.Table
-	list          *list // in place of table, for a Listing
-	rows, scanned int64
-	size          int64
-	allSizes      *atomic.Int64
-}
+// soloTime is how long one goroutine reads view rows before others join it. Most
+// queries end sooner than another thread wakes, and each brings a table more to merge.
+const soloTime = 200 * time.Microsecond
 
-// Run does the tasks on all processors.
-func (q *Query) Run(ctx context.Context, snapshot int64, tasks []Task) (*Result, error) {
-	sinks := make([]*Sink, min(len(tasks), runtime.GOMAXPROCS(0)))
-	blocks := make([]*column.Block, len(sinks))
-	workers, ctx := errgroup.WithContext(ctx)
-	var next, size atomic.Int64
-	for w := range sinks {
-		sink := &Sink{query: q, table: q.Rollup.NewTable(), allSizes: &size}
-		if sinks[w] = sink; q.Listing != nil {
-			sink.list = &list{Listing: q.Listing, rows: column.NewBlock(q.Rollup.Keys())}
-		}
-		workers.Go(problem.Guard(func() error {
-			for i := next.Add(1); i <= int64(len(tasks)); i = next.Add(1) {
-				if err := errors.Join(tasks[i-1](ctx, sink), ctx.Err()); err != nil {
+// Run does a layer's tasks, on all processors if they take long: the scans of events first, then the reads of view rows.
+func (q *Query) Run(ctx context.Context, snapshot int64, scans, reads []Task) (*Result, error) {
+	tasks := append(slices.Clip(scans), reads...)
+	result := &Result{Snapshot: snapshot}
+	if len(tasks) == 0 {
+		return result, nil
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var (
+		next, size atomic.Int64
+		helpers    sync.WaitGroup
+		finishing  sync.Mutex
+	)
+	work := func(beforeEach func()) {
+		sink := q.newSink(&size)
+		err := problem.Guard(func() error {
+			for i := next.Add(1); i <= int64(len(tasks)) && ctx.Err() == nil; i = next.Add(1) {
+				beforeEach()
+				if err := tasks[i-1](ctx, sink); err != nil {
 					return err
 				}
 			}
-			if blocks[w] = sink.table.Export(); sink.list != nil {
-				blocks[w] = sink.list.rows
-			}
+			b := sink.export()
+			finishing.Lock()
+			defer finishing.Unlock()
+			result.Blocks, result.Rows, result.Scanned = append(result.Blocks, b), result.Rows+sink.rows, result.Scanned+sink.scanned
 			return nil
-		}))
+		})()
+		if err != nil {
+			fail(err)
+		}
 	}
-	if err := workers.Wait(); err != nil {
-		return nil, err
-	}
-	result := &Result{Snapshot: snapshot, Blocks: blocks}
-	for _, sink := range sinks {
-		result.Rows, result.Scanned = result.Rows+sink.rows, result.Scanned+sink.scanned
+	began, alone := time.Now(), true
+	work(func() {
+		if alone && (len(scans) > 0 || time.Since(began) > soloTime) {
+			alone = false
+			for range min(len(tasks)-int(next.Load()), runtime.GOMAXPROCS(0)-1) {
+				helpers.Go(func() { work(func() {}) })
+			}
+		}
+	})
+	if helpers.Wait(); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
 	return result, nil
 }
@@ -88,92 +92,4 @@ func (q *Query) Condense(r *Result) error {
 	}
 	r.Blocks = []*column.Block{table.Export()}
 	return nil
-}
-
-// ViewRows takes the rows of the query's view that start in spans.
-func (s *Sink) ViewRows(rows rollup.Segment, spans []calendar.Span) error {
-	for _, span := range spans {
-		if err := s.add(&s.rows, func() error { return s.table.AddSegment(s.query.shortcut, rows, span) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Events takes the events that lie in spans, which are in order. With nil spans it takes all.
-func (s *Sink) Events(events *column.Block, spans []calendar.Span) error {
-	if spans != nil {
-		events = within(events, s.query.Dataset.Schema.Time.Column, spans)
-	}
-	if s.list == nil {
-		return s.add(&s.scanned, func() error { return s.table.AddEvents(events) })
-	}
-	keys, err := s.query.Rollup.Project(events)
-	if err != nil {
-		return Blame(err)
-	}
-	s.list.add(keys)
-	s.scanned += int64(keys.Rows)
-	return s.resize(s.list.rows.Size())
-}
-
-func (s *Sink) add(counter *int64, add func() error) error {
-	before := s.table.Added()
-	if err := add(); err != nil {
-		return Blame(err)
-	}
-	*counter += s.table.Added() - before
-	return s.resize(s.table.Size())
-}
-
-func (s *Sink) resize(size int) error {
-	grown := int64(size) - s.size
-	s.size += grown
-	return s.query.CheckMemory(s.allSizes.Add(grown))
-}
-
-// CheckMemory fails once a query holds more than its budget.
-func (q *Query) CheckMemory(size int64) error {
-	if size <= q.Memory {
-		return nil
-	}
-	return problem.Invalid("the query needs more than the %s of memory.query: narrow its range or filters, group by less, or raise the limit",
-		humanize.IBytes(uint64(q.Memory)))
-}
-
-// Blame turns an expression's failure on some value into the client's problem.
-func Blame(err error) error {
-	if _, ok := errors.AsType[*expr.EvalError](err); ok {
-		return problem.Invalid("%v", err)
-	}
-	return err
-}
-
-func within(b *column.Block, timeColumn string, spans []calendar.Span) *column.Block {
-	rows := make([]uint32, 0, b.Rows)
-	var ( // the span, or the gap between two, that held the last time
-		last   calendar.Span
-		inside bool
-	)
-	for row, t := range b.Column(timeColumn).Flat().Ints {
-		if !last.Contains(t) {
-			at := sort.Search(len(spans), func(i int) bool { return spans[i].To > t })
-			last = calendar.AllTime()
-			if at > 0 {
-				last.From = spans[at-1].To
-			}
-			if inside = at < len(spans) && spans[at].From <= t; inside {
-				last = spans[at]
-			} else if at < len(spans) {
-				last.To = spans[at].From
-			}
-		}
-		if inside {
-			rows = append(rows, uint32(row))
-		}
-	}
-	if len(rows) == b.Rows {
-		return b
-	}
-	return b.Take(rows)
 }

@@ -208,3 +208,6 @@ func (r *Rollup) Shortcut(g Grouping, scope expr.Scope) (*Shortcut, error) {
 	s.withTime = append(slices.Clone(s.columns), Time)
 	return s, nil
 }
+
+// Columns returns the columns of the finer rollup that the shortcut reads.
+func (s *Shortcut) Columns() []string { return s.withTime }

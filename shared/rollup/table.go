@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace/shared/aggregate"
+	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 )
 
@@ -66,6 +67,18 @@ func (t *Table) AddEvents(events *column.Block) error {
 			}
 		}
 		return nil
+	})
+}
+
+// AddFiner aggregates those partial rows of a finer rollup, sorted by time, whose
+// buckets start in span. Each must lie wholly in one bucket.
+func (t *Table) AddFiner(via *Shortcut, sorted *column.Block, span calendar.Span) error {
+	return inChunks(between(sorted.Only(via.withTime), span), func(b *column.Block, scratch *scratch) error {
+		b, keys, err := via.grouping.apply(b, scratch)
+		if err != nil || b.Rows == 0 {
+			return err
+		}
+		return t.merge(t.assign(keys, b.Rows, scratch), b)
 	})
 }
 

@@ -8,10 +8,10 @@ import (
 	"github.com/millrace/millrace/shared/column"
 )
 
-// Segment is partial rows of one day, sorted by time, followed by any summaries
-// of them: the same rows merged over some of their keys. A summary is an index,
-// not a cache: which ones exist depends on the rows alone, never on a query.
-type Segment []*column.Block
+// Summaries stand for partial rows of one day: each is those rows merged over
+// some of their keys. They are an index, not a cache: which ones exist depends
+// on the rows alone, never on a query. The first block has only the rows' first and last Time.
+type Summaries []*column.Block
 
 const (
 	// SummaryRows is the fewest rows that are worth summarising.
@@ -26,12 +26,12 @@ const (
 // keySet has a bit for each key of a rollup, Time first.
 type keySet uint64
 
-// Summarize returns the segment of a rollup's partial rows.
-func (r *Rollup) Summarize(rows *column.Block) (Segment, error) {
-	segment := Segment{rows}
+// Summarize returns the summaries of a rollup's partial rows, which are sorted by time.
+func (r *Rollup) Summarize(rows *column.Block) (Summaries, error) {
+	blocks := []*column.Block{rows}
 	var made []keySet
-	for next := 0; next < len(segment) && len(r.keys) <= 64; next++ {
-		source := segment[next]
+	for next := 0; next < len(blocks) && len(r.keys) <= 64; next++ {
+		source := blocks[next]
 		if source.Rows < SummaryRows {
 			continue
 		}
@@ -43,10 +43,11 @@ func (r *Rollup) Summarize(rows *column.Block) (Segment, error) {
 			if err != nil {
 				return nil, err
 			}
-			segment, made = append(segment, summary), append(made, plan.keys)
+			blocks, made = append(blocks, summary), append(made, plan.keys)
 		}
 	}
-	return segment, nil
+	blocks[0] = rows.Only([]string{Time}).Take([]uint32{0, uint32(rows.Rows - 1)}).Compact()
+	return blocks, nil
 }
 
 // summaryPlan is some keys, and the most combinations that they can have.
@@ -115,40 +116,26 @@ func (r *Rollup) summarize(source *column.Block, plan summaryPlan) (*column.Bloc
 	return table.Export(), nil
 }
 
-// AddSegment aggregates the rows of a finer rollup whose buckets start in span,
-// from the smallest summary that will do. Each row must lie wholly in one bucket.
-func (t *Table) AddSegment(via *Shortcut, segment Segment, span calendar.Span) error {
-	best := between(segment[0], span)
-	if best.Rows == 0 {
+// Find returns the rows of the smallest summary that can stand, in a shortcut,
+// for the rows whose buckets start in span. It returns nil if none can.
+func (s Summaries) Find(via *Shortcut, span calendar.Span) (best *column.Block) {
+	if len(s) == 0 {
 		return nil
 	}
-	times := best.Column(Time)
-	first, last := times.Int(0), times.Int(best.Rows-1)
+	first, last := s[0].Columns[0].Int(0), s[0].Columns[0].Int(1)
 	buckets := via.grouping.buckets
-	timeless := best.Rows == segment[0].Rows && !via.readsTime && (buckets == nil || buckets.Around(first).Contains(last))
-	for _, summary := range segment[1:] {
-		if slices.ContainsFunc(via.columns, func(name string) bool { return summary.Column(name) == nil }) {
+	timeless := span.Contains(first) && span.Contains(last) && !via.readsTime && (buckets == nil || buckets.Around(first).Contains(last))
+	for _, summary := range s[1:] {
+		timed := summary.Column(Time) != nil
+		if !timed && !timeless || best != nil && summary.Rows >= best.Rows ||
+			slices.ContainsFunc(via.columns, func(name string) bool { return summary.Column(name) == nil }) {
 			continue
 		}
-		switch {
-		case summary.Column(Time) != nil:
-			summary = between(summary, span)
-		case timeless:
-			dated := *summary
-			dated.Add(Time, column.RepeatInt(column.Timestamp(), first, summary.Rows))
-			summary = &dated
-		default:
-			continue
-		}
-		if summary.Rows < best.Rows {
-			best = summary
-		}
+		best = summary
 	}
-	return inChunks(best.Only(via.withTime), func(b *column.Block, scratch *scratch) error {
-		b, keys, err := via.grouping.apply(b, scratch)
-		if err != nil || b.Rows == 0 {
-			return err
-		}
-		return t.merge(t.assign(keys, b.Rows, scratch), b)
-	})
+	if best != nil && best.Column(Time) == nil {
+		best = best.Only(via.columns)
+		best.Add(Time, column.RepeatInt(column.Timestamp(), first, best.Rows))
+	}
+	return best
 }

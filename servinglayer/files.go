@@ -1,0 +1,163 @@
+package servinglayer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/columnfile"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/snapshot"
+	"github.com/millrace/millrace/shared/store"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// viewFile is a file of one view's rows. Its summaries and each of its columns
+// are held apart, so that a history larger than memory keeps what queries use.
+type viewFile struct {
+	store store.Store
+	key   string
+	view  *view.View
+}
+
+func (f viewFile) columnKey(name string) string { return f.key + "#" + name }
+
+// viewFiles returns a snapshot's files of the configured views, newest day first.
+func viewFiles(d *dataset.Handle, m *snapshot.Manifest) (files []viewFile) {
+	views := d.Distinct()
+	for _, day := range slices.Backward(m.Days) {
+		for _, v := range views {
+			for _, f := range day.Views[v.ID].Files {
+				files = append(files, viewFile{d.Store, f.Key, v})
+			}
+		}
+	}
+	return files
+}
+
+func without(files, unwanted []viewFile) []viewFile {
+	drop := make(map[string]bool, len(unwanted))
+	for _, f := range unwanted {
+		drop[f.key] = true
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(f viewFile) bool { return drop[f.key] })
+}
+
+// load reads files in order, until their summaries would fill the memory for those.
+func (l *Layer) load(ctx context.Context, files []viewFile) error {
+	var size atomic.Int64
+	loaders, ctx := errgroup.WithContext(ctx)
+	loaders.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range files {
+		if size.Load() > l.options.Memory/summaryShare || ctx.Err() != nil {
+			break
+		}
+		loaders.Go(func() error {
+			summaries, err := l.summariesOf(ctx, f)
+			for _, b := range summaries {
+				size.Add(int64(b.Size()))
+			}
+			if errors.Is(err, errUnreadable) {
+				return nil
+			}
+			return err
+		})
+	}
+	return loaders.Wait()
+}
+
+func (l *Layer) drop(files []viewFile) {
+	for _, f := range files {
+		l.summaries.Drop(f.key)
+		for _, c := range f.view.Rollup.Fields() {
+			l.columns.Drop(f.columnKey(c.Name))
+		}
+	}
+}
+
+func (l *Layer) summariesOf(ctx context.Context, f viewFile) (rollup.Summaries, error) {
+	return l.summaries.Get(ctx, f.key, func(ctx context.Context) ([]*column.Block, error) {
+		rows, err := l.read(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		return f.view.Rollup.Summarize(rows)
+	})
+}
+
+// columnsOf returns some columns of a file's rows, and reads those that are not held.
+func (l *Layer) columnsOf(ctx context.Context, f viewFile, names []string) (*column.Block, error) {
+	out := &column.Block{}
+	var missing []string
+	for _, name := range names {
+		if held, ok := l.columns.Peek(f.columnKey(name)); ok {
+			out.Rows = held[0].Rows
+			out.Add(name, held[0].Columns[0])
+		} else {
+			missing = append(missing, name)
+		}
+	}
+	if len(missing) == 0 {
+		return out, nil
+	}
+	rows, err := l.read(ctx, f, missing...)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range out.Names {
+		rows.Add(name, out.Columns[i])
+	}
+	return rows, nil
+}
+
+var errUnreadable = errors.New("it is gone or damaged")
+
+// readable reports whether a day's output of a view can be used.
+func (l *Layer) readable(output snapshot.Output) bool {
+	return output.Failure == "" && !slices.ContainsFunc(output.Files, func(f snapshot.File) bool {
+		_, bad := l.unreadable.Load(f.Key)
+		return bad
+	})
+}
+
+// read returns the named columns of a file, or all, and offers them to the cache.
+func (l *Layer) read(ctx context.Context, f viewFile, names ...string) (*column.Block, error) {
+	l.loads.Inc()
+	rows, err := f.read(ctx, names)
+	if errors.Is(err, column.ErrCorrupt) || errors.Is(err, store.ErrNotFound) {
+		if _, known := l.unreadable.Swap(f.key, true); !known {
+			l.options.Logger.Warn("cannot read a view file, so queries scan its day until `millrace recompute --full` replaces it", "file", f.key, "error", err)
+		}
+		err = errors.Join(errUnreadable, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the view file %s: %w", f.key, err)
+	}
+	for _, name := range rows.Names {
+		l.columns.Put(f.columnKey(name), rows.Only([]string{name}))
+	}
+	return rows, nil
+}
+
+func (f viewFile) read(ctx context.Context, names []string) (*column.Block, error) {
+	object, err := f.store.Open(ctx, f.key)
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	r, err := columnfile.Open(object, object.Size())
+	if err != nil {
+		return nil, err
+	}
+	if r.Groups() != 1 || !slices.Equal(r.Fields(), f.view.Rollup.Fields()) {
+		return nil, fmt.Errorf("%w: it is not one row group of the view's columns", column.ErrCorrupt)
+	}
+	return r.Read(0, names...)
+}

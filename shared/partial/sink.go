@@ -1,0 +1,138 @@
+package partial
+
+import (
+	"cmp"
+	"errors"
+	"sort"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rollup"
+)
+
+// Sink takes the input of one worker.
+type Sink struct {
+	query         *Query
+	table         *rollup.Table
+	list          *list // in place of table, for a Listing
+	rows, scanned int64
+	size          int64
+	allSizes      *atomic.Int64
+}
+
+func (q *Query) newSink(allSizes *atomic.Int64) *Sink {
+	sink := &Sink{query: q, table: q.Rollup.NewTable(), allSizes: allSizes}
+	if q.Listing != nil {
+		sink.list = &list{Listing: q.Listing, rows: column.NewBlock(q.Rollup.Keys())}
+	}
+	return sink
+}
+
+func (s *Sink) export() *column.Block {
+	if s.list != nil {
+		return s.list.rows
+	}
+	return s.table.Export()
+}
+
+// ViewRows takes those rows of the query's view, in one file or part, that start in
+// spans: from the summaries, which may be nil, or else from the columns that load returns.
+func (s *Sink) ViewRows(spans []calendar.Span, summaries rollup.Summaries, load func(columns []string) (*column.Block, error)) (err error) {
+	via := s.query.shortcut
+	var all *column.Block
+	for _, span := range spans {
+		rows := summaries.Find(via, span)
+		if rows == nil && all == nil {
+			if all, err = load(via.Columns()); err != nil {
+				return err
+			}
+		}
+		if err := s.add(&s.rows, func() error { return s.table.AddFiner(via, cmp.Or(rows, all), span) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Events takes the events that lie in spans, which are in order. With nil spans it takes all.
+func (s *Sink) Events(events *column.Block, spans []calendar.Span) error {
+	if spans != nil {
+		events = within(events, s.query.Dataset.Schema.Time.Column, spans)
+	}
+	if s.list == nil {
+		return s.add(&s.scanned, func() error { return s.table.AddEvents(events) })
+	}
+	keys, err := s.query.Rollup.Project(events)
+	if err != nil {
+		return Blame(err)
+	}
+	s.list.add(keys)
+	s.scanned += int64(keys.Rows)
+	return s.resize(s.list.rows.Size())
+}
+
+func (s *Sink) add(counter *int64, add func() error) error {
+	before := s.table.Added()
+	if err := add(); err != nil {
+		return Blame(err)
+	}
+	*counter += s.table.Added() - before
+	return s.resize(s.table.Size())
+}
+
+func (s *Sink) resize(size int) error {
+	grown := int64(size) - s.size
+	s.size += grown
+	return s.query.CheckMemory(s.allSizes.Add(grown))
+}
+
+// CheckMemory fails once a query holds more than its budget.
+func (q *Query) CheckMemory(size int64) error {
+	if size <= q.Memory {
+		return nil
+	}
+	return problem.Invalid("the query needs more than the %s of memory.query: narrow its range or filters, group by less, or raise the limit",
+		humanize.IBytes(uint64(q.Memory)))
+}
+
+// Blame turns an expression's failure on some value into the client's problem.
+func Blame(err error) error {
+	if _, ok := errors.AsType[*expr.EvalError](err); ok {
+		return problem.Invalid("%v", err)
+	}
+	return err
+}
+
+func within(b *column.Block, timeColumn string, spans []calendar.Span) *column.Block {
+	rows := make([]uint32, 0, b.Rows)
+	var ( // the span, or the gap between two, that held the last time
+		last   calendar.Span
+		inside bool
+	)
+	for row, t := range b.Column(timeColumn).Flat().Ints {
+		if !last.Contains(t) {
+			at := sort.Search(len(spans), func(i int) bool { return spans[i].To > t })
+			last = calendar.AllTime()
+			if at > 0 {
+				last.From = spans[at-1].To
+			}
+			if inside = at < len(spans) && spans[at].From <= t; inside {
+				last = spans[at]
+			} else if at < len(spans) {
+				last.To = spans[at].From
+			}
+		}
+		if inside {
+			rows = append(rows, uint32(row))
+		}
+	}
+	if len(rows) == b.Rows {
+		return b
+	}
+	return b.Take(rows)
+}
