@@ -114,10 +114,7 @@ func (l *Log) discover(ctx context.Context) (*topic, error) {
 	}
 	// Only a dataset's first topic is created: a later one is missing because someone is replacing it.
 	if errors.Is(layoutErr, kafkago.UnknownTopicOrPartition) && !slices.ContainsFunc(epochs, isTopic) {
-		if err := l.client.create(ctx); err != nil {
-			return nil, err
-		}
-		now, layoutErr = l.client.layout(ctx)
+		now, layoutErr = l.client.create(ctx)
 	}
 	if layoutErr != nil {
 		return nil, layoutErr

@@ -140,7 +140,7 @@ func (s *sender) write(group []*chunk) error {
 		}
 		refusal, refused := errors.AsType[kafkago.Error](err)
 		if errors.Is(err, errRecreated) || refused && !refusal.Temporary() && refusal != kafkago.BrokerNotAvailable {
-			return nil
+			return nil //nolint:nilerr // another try would not mend it, and last holds it
 		}
 		return err
 	})

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/shared/retry"
 )
 
 // The oldest versions that name a topic by its id. A re-created topic has the
@@ -129,7 +132,7 @@ func (c *client) batchLimit(ctx context.Context) (int, error) {
 }
 
 // create makes the topic with the brokers' default partitions and replicas.
-func (c *client) create(ctx context.Context) error {
+func (c *client) create(ctx context.Context) (layout, error) {
 	reply, err := c.CreateTopics(ctx, &kafkago.CreateTopicsRequest{
 		Topics: []kafkago.TopicConfig{{Topic: c.topic, NumPartitions: -1, ReplicationFactor: -1}},
 	})
@@ -137,9 +140,18 @@ func (c *client) create(ctx context.Context) error {
 		err = reply.Errors[c.topic]
 	}
 	if err != nil {
-		return c.explain("create", err)
+		return layout{}, c.explain("create", err)
 	}
-	return nil
+	// The controller replies before the brokers know of the topic and lead its partitions.
+	for deadline := time.Now().Add(callPatience); ; {
+		made, err := c.layout(ctx)
+		if err == nil {
+			_, err = c.offsets(ctx, made, latestOffset, committed)
+		}
+		if err == nil || time.Now().After(deadline) || !retry.Sleep(ctx, 20*time.Millisecond) {
+			return made, err
+		}
+	}
 }
 
 // commitOffsets records offsets, by partition, for a consumer group that has no members.

@@ -94,11 +94,11 @@ func (p *Proxy) Planned() int {
 }
 
 func readFrame(conn net.Conn) ([]byte, error) {
-	frame := make([]byte, 4)
-	if _, err := io.ReadFull(conn, frame); err != nil {
+	var size [4]byte
+	if _, err := io.ReadFull(conn, size[:]); err != nil {
 		return nil, err
 	}
-	frame = append(frame, make([]byte, binary.BigEndian.Uint32(frame))...)
+	frame := append(size[:], make([]byte, binary.BigEndian.Uint32(size[:]))...)
 	_, err := io.ReadFull(conn, frame[4:])
 	return frame, err
 }
