@@ -107,6 +107,12 @@ func (l *Log) discover(ctx context.Context) (*topic, error) {
 		same.layout = now
 		return &same, nil
 	}
+	if layoutErr != nil && !errors.Is(layoutErr, kafkago.UnknownTopicOrPartition) {
+		return nil, layoutErr
+	}
+	if err := l.client.awaitBrokers(ctx); err != nil {
+		return nil, err
+	}
 	register := eventlog.Epochs{Store: l.Store, Dataset: l.Dataset.Name}
 	epochs, err := register.All(ctx)
 	if err != nil {

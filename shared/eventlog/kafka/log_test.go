@@ -220,3 +220,13 @@ func TestCopiesOfAnEventShareAPartition(t *testing.T) {
 		t.Errorf("the partitions end at %v", ends)
 	}
 }
+
+func TestALogWorksAsSoonAsKafkaFirstAnswers(t *testing.T) {
+	topic, f := open(t, 2)
+	topic.Proxy.Down()
+	if _, err := f.End(t.Context()); err == nil {
+		t.Fatal("the log has an end while Kafka is down")
+	}
+	topic.Proxy.Up()
+	f.Expect(f.Unarchived())
+}

@@ -143,13 +143,32 @@ func (c *client) create(ctx context.Context) (layout, error) {
 		return layout{}, c.explain("create", err)
 	}
 	// The controller replies before the brokers know of the topic and lead its partitions.
-	for deadline := time.Now().Add(callPatience); ; {
-		made, err := c.layout(ctx)
-		if err == nil {
+	var made layout
+	err = poll(ctx, func() (err error) {
+		if made, err = c.layout(ctx); err == nil {
 			_, err = c.offsets(ctx, made, latestOffset, committed)
 		}
-		if err == nil || time.Now().After(deadline) || !retry.Sleep(ctx, 20*time.Millisecond) {
-			return made, err
+		return err
+	})
+	return made, err
+}
+
+// awaitBrokers waits for kafka-go's own list of the brokers, by which it routes
+// requests. That is empty for up to two seconds after they first answer.
+func (c *client) awaitBrokers(ctx context.Context) error {
+	return poll(ctx, func() error {
+		if _, err := c.Metadata(ctx, &kafkago.MetadataRequest{Topics: []string{c.topic}}); err != nil {
+			return c.explain("find", err)
+		}
+		return nil
+	})
+}
+
+// poll repeats a look that should soon succeed.
+func poll(ctx context.Context, look func() error) error {
+	for deadline := time.Now().Add(callPatience); ; {
+		if err := look(); err == nil || time.Now().After(deadline) || !retry.Sleep(ctx, 20*time.Millisecond) {
+			return err
 		}
 	}
 }
