@@ -3,7 +3,7 @@
 FILES = git ls-files --cached --others --exclude-standard
 PYTHON_FILES = $(wildcard $(shell $(FILES) '*.py'))
 SHELL_FILES = $(shell $(FILES) .ci scripts deployments | xargs grep -slE '^\#!.*[/ ](ba)?sh$$')
-INTEGRATION_PACKAGES = $(sort $(dir $(addprefix ./,$(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* integration'))))
+INTEGRATION_PACKAGES = $(sort $(dir $(addprefix ./,$(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* integration|/kafkatest"'))))
 PYTHON_TOOL = scripts/with-tools python
 
 .PHONY: build test race lint lint-go lint-shell lint-python lint-compose format integration bench
