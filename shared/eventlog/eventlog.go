@@ -62,7 +62,7 @@ type Request interface {
 	Commit(ctx context.Context) (Receipt, error)
 }
 
-// Receipt is the outcome of a request. That of a repeat is the first one's.
+// Receipt is the outcome of a request. That of a repeat is the first one's, where the log can tell.
 type Receipt struct {
 	Accepted int64 `json:"accepted"`
 	Rejected int64 `json:"rejected"`
