@@ -1,1 +1,1 @@
-"""The benchmark. A Workload says what to send and ask, an Engine does it, and the scenarios time and check it."""
+"""The benchmark. A Workload says what to send and ask; scenarios time and check it on Millrace, and on its peers."""

@@ -4,9 +4,9 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark.engine import Delay, Engine
 from benchmark.millrace import Millrace
 from benchmark.workload import Workload
 from harness import services
@@ -20,26 +20,30 @@ PARTITIONS = 4
 Serve = Callable[[Path, Json, Path, services.Services], AbstractContextManager[Servers]]
 
 
-class _OnKafka(Millrace):
+@dataclass(frozen=True)
+class Delay:
+    p50_seconds: float
+    p99_seconds: float
+
+
+class OnKafka(Millrace):
     def __init__(self, servers: Servers, workload: Workload, folder: Path, topic: Topic) -> None:
         super().__init__(servers, workload, folder)
-        self._servers = servers
         self._count = workload.count
         self._topic = topic
 
     def drain(self, bodies: Sequence[Body]) -> float:
-        for process in self._processes:
-            process.stop()
+        """Fill the topic while the engine is stopped. Return the seconds from its start until all is queryable."""
+        self.stop()
         for body in bodies:
             self._topic.kcat(body.path, "lz4")
         began = time.perf_counter()
-        for process in self._processes:
-            process.start()
-        self._servers["query"].await_ready()
+        self.start()
         self._await_queryable(bodies)
         return time.perf_counter() - began
 
     def follow(self, bodies: Sequence[Body], rate: int) -> Delay:
+        """Produce `rate` events a second, and time each from when it is due until a query's reply counts it."""
         flags = {
             "broker": self._topic.broker,
             "topic": self._topic.name,
@@ -54,10 +58,10 @@ class _OnKafka(Millrace):
 
 
 @contextmanager
-def start(binary: Path, serve: Serve, workload: Workload, folder: Path) -> Iterator[Engine]:
+def start(binary: Path, serve: Serve, workload: Workload, folder: Path) -> Iterator[Millrace]:
     with services.start(folder, "minio") as started:
         topic = Topic(started.broker, workload.name, PARTITIONS)
         with serve(binary, workload.config, folder, started) as servers:
-            engine = _OnKafka(servers, workload, folder, topic)
+            engine = OnKafka(servers, workload, folder, topic)
             engine.settle()  # so that no run at start-up takes a share of the first events
             yield engine

@@ -1,115 +1,92 @@
-"""What is measured. Each scenario has a fresh engine, and checks its answers after every step."""
+"""What is measured on Millrace by default. Each scenario checks its answers after every step."""
 
 import statistics
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
 
-from benchmark.engine import Consumer, Engine, Service
-from benchmark.report import Figure, duration, size
-from benchmark.workload import Events, Query, Workload
+from benchmark.figure import duration, rate, size
+from benchmark.kafka import OnKafka
+from benchmark.trial import WRITERS, Figures, Scenario, Trial, dashboard_lines, timed
+from benchmark.workload import Workload
 from harness.rows import compare
 
-WRITERS = 2
 CLIENTS = 64
 PRODUCED_A_SECOND = 50_000
 PRODUCED_BODIES = 15
 
-Figures = Iterator[tuple[str, Figure]]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """An engine, its events, and the lines that were asked for."""
-
-    engine: Engine
-    events: Events
-    lines: Sequence[str]
-    repeats: int
-
-    def ask(self, query: Query, sent: int) -> float:
-        """Check one answer, and return the seconds that it took."""
-        answer = self.engine.query(query)
-        compare(query.name, answer.rows, self.events.truth(query, sent), query.bounds)
-        return answer.seconds
-
-    def check(self, sent: int) -> None:
-        for query in self.events.workload.queries:
-            self.ask(query, sent)
-
-    def time_queries(self, group: str) -> Figures:
-        self.check(self.events.count)  # which also warms up the engine and the oracle
-        for query in self.events.workload.queries:
-            if (line := f"{group}/{query.name}") in self.lines:
-                yield line, duration(statistics.median(self.ask(query, self.events.count) for _ in range(self.repeats)))
-
-
-def _timed(work: Callable[[], None]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
 
 def _history(trial: Trial) -> Figures:
     engine, events = trial.engine, trial.events
-    ingest = _timed(lambda: engine.ingest(events.older + events.newest_tenth, WRITERS))
+    ingest = timed(lambda: engine.ingest(events.bodies, WRITERS))
     # Nothing comes between the two, or background work would get time that neither counts.
-    first_run = _timed(engine.settle)
+    first_run = timed(engine.settle)
     yield "ingest", duration(ingest, events.count)
+    yield "ingest-no-views", duration(ingest, events.count)
     yield "first-run", duration(first_run, events.count)
     yield "ingest-and-run", duration(ingest + first_run, events.count)
-    yield from trial.time_queries("batch")
+    yield from trial.time_dashboard("batch")
+    yield from trial.time_query("scan", events.workload.scan)
     yield "disk", size(engine.disk_bytes())
     if "recompute" in trial.lines:
-        yield "recompute", duration(_timed(engine.recompute), events.count)
-        trial.check(events.count)
+        yield "recompute", duration(timed(engine.recompute), events.count)
+        trial.check()
 
 
 def _live(trial: Trial) -> Figures:
     trial.engine.ingest(trial.events.older, WRITERS)
     trial.engine.settle()
     trial.engine.ingest(trial.events.newest_tenth, WRITERS)
-    yield from trial.time_queries("speed")
+    yield from trial.time_dashboard("speed")
+    if any(line.startswith("refresh/") for line in trial.lines):
+        yield from _refreshes(trial)
+
+
+def _refreshes(trial: Trial) -> Figures:
+    """Follow each small request of new events with the whole dashboard, so that no earlier answer is still right."""
+    queries = trial.events.workload.queries
+    answers = []
+    with trial.engine.connect() as wire:
+        for number, body in enumerate(trial.events.trickle):
+            trial.engine.send(body)
+            first = number % len(queries)  # which waits for the speed layer, so each takes its turn
+            answers += [(q, body, wire.ask(q.request, cached=True)) for q in queries[first:] + queries[:first]]
+    seconds = defaultdict(list)
+    for query, body, answer in answers:
+        truth = trial.events.truth(query, trial.events.first(body.events.stop))
+        compare(f"{query.name} after {body.events.stop:,} events", answer.rows, truth, query.bounds)
+        seconds[query.name].append(answer.seconds)
+    for name, each in seconds.items():
+        yield f"refresh/{name}", duration(statistics.median(each))
 
 
 def _single_events(trial: Trial) -> Figures:
-    if isinstance(trial.engine, Service):
-        body = trial.events.older[0]
-        load = trial.engine.post_singly(body, CLIENTS)
-        trial.check(len(body.events))
-        yield "single/posts", duration(load.seconds, len(body.events))
-        yield "single/p99", duration(load.p99_seconds)
+    body = trial.events.older[0]
+    load = trial.engine.post_singly(body, CLIENTS)
+    trial.check(trial.events.first(len(body.events)))
+    yield "single/posts", rate(len(body.events), load.seconds)
+    yield "single/p99", duration(load.p99_seconds)
 
 
 def _filled_topic(trial: Trial) -> Figures:
-    if isinstance(trial.engine, Consumer):
-        seconds = trial.engine.drain(trial.events.older + trial.events.newest_tenth)
-        trial.check(trial.events.count)
+    if isinstance(trial.engine, OnKafka):
+        seconds = trial.engine.drain(trial.events.bodies)
+        trial.check()
         yield "kafka/drain", duration(seconds, trial.events.count)
 
 
 def _steady_producer(trial: Trial) -> Figures:
-    if isinstance(trial.engine, Consumer):
+    if isinstance(trial.engine, OnKafka):
         bodies = trial.events.older[:PRODUCED_BODIES]
         delay = trial.engine.follow(bodies, PRODUCED_A_SECOND)
-        trial.check(bodies[-1].events.stop)
+        trial.check(trial.events.first(bodies[-1].events.stop))
         yield "kafka/delay-p50", duration(delay.p50_seconds)
         yield "kafka/delay-p99", duration(delay.p99_seconds)
 
 
-@dataclass(frozen=True)
-class Scenario:
-    run: Callable[[Trial], Figures]
-    lines: list[str]
-
-
 def scenarios(workload: Workload) -> list[Scenario]:
-    def queries(group: str) -> list[str]:
-        return [f"{group}/{query.name}" for query in workload.queries]
-
+    loading = ["ingest", "ingest-no-views", "first-run", "ingest-and-run", "recompute"]
     return [
-        Scenario(_history, ["ingest", "first-run", "ingest-and-run", "recompute", *queries("batch"), "disk", "memory"]),
-        Scenario(_live, queries("speed")),
+        Scenario(_history, [*loading, *dashboard_lines(workload, "batch"), "scan", "disk", "memory"]),
+        Scenario(_live, dashboard_lines(workload, "speed") + dashboard_lines(workload, "refresh")),
         Scenario(_single_events, ["single/posts", "single/p99"]),
         Scenario(_filled_topic, ["kafka/drain"]),
         Scenario(_steady_producer, ["kafka/delay-p50", "kafka/delay-p99"]),

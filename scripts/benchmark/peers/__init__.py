@@ -1,0 +1,1 @@
+"""ClickHouse and DuckDB on the same work: in process and without HTTP, which favours them."""
