@@ -45,6 +45,7 @@ from benchmark.peers.clickhouse import ClickHouse
 from benchmark.peers.duck import DuckDB
 from benchmark.peers.measure import Measure
 from benchmark.report import Column
+from benchmark.rides import RIDES
 from benchmark.scenarios import scenarios
 from benchmark.trial import Figures, Starter, Trial, empty_folder
 from benchmark.web import WEB
@@ -53,7 +54,7 @@ from harness.failure import CheckError, run_script
 from harness.server import serve, serve_apart
 from harness.workspace import ROOT, build
 
-WORKLOADS = {workload.name: workload for workload in (WEB,)}
+WORKLOADS = {workload.name: workload for workload in (WEB, RIDES)}
 PEERS = {peer.name: peer for peer in (ClickHouse, DuckDB)}
 DEPLOYMENTS: dict[str, Callable[[Path], Starter]] = {
     "millrace": lambda binary: partial(millrace.start, binary),

@@ -177,8 +177,8 @@ WEB = Workload(
                     group by 1 order by 1""",
             ],
             duckdb=[
-                f"""select site, quantile_disc(x, 0.95) from (select site, unnest(p) x from latency where {_ROW_IN_WEEK})
-                    group by 1 order by 1""",
+                f"""select site, quantile_disc(x, 0.95)
+                    from (select site, unnest(p) x from latency where {_ROW_IN_WEEK}) group by 1 order by 1""",
                 f"""select site, approx_quantile(duration_ms, 0.95) from events where {_EVENT_IN_WEEK}
                     group by 1 order by 1""",
                 f"""select site, min(x) from (

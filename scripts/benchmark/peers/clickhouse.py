@@ -1,6 +1,7 @@
 """ClickHouse, as chdb embeds it. Each view is an AggregatingMergeTree that a materialized view feeds."""
 
 import json
+import re
 import time
 from collections.abc import Sequence
 from decimal import Decimal
@@ -13,8 +14,10 @@ from harness.oracle import literal
 
 _SETTINGS = """
     session_timezone = 'UTC', date_time_input_format = 'best_effort', date_time_output_format = 'iso',
-    output_format_json_quote_64bit_integers = 0, async_insert = 0, use_query_cache = 0,
-    schema_inference_make_columns_nullable = 0"""
+    output_format_json_quote_64bit_integers = 0, async_insert = 0, use_query_cache = 0"""
+
+# The Parquet file, read with dictionaries for its strings and without: either may be faster.
+_LAKES = ("lake", "plain_lake")
 
 
 class ClickHouse(Peer):
@@ -29,8 +32,9 @@ class ClickHouse(Peer):
         self._main = self._connect()
         time_column = schema.columns.split()[0]
         self._main.query(f"create table events ({schema.columns}) engine MergeTree order by {time_column}")
-        self._main.query(f"create table lake ({schema.columns}) engine File(Parquet, {literal(parquet)})")
-        self._parquet = literal(parquet)
+        plain_columns = re.sub(r"LowCardinality\((\S+)\)", r"\1", schema.columns)
+        for lake, columns in zip(_LAKES, (schema.columns, plain_columns), strict=True):
+            self._main.query(f"create table {lake} ({columns}) engine File(Parquet, {literal(parquet)})")
         for name, view in self._views.items():
             engine = f"AggregatingMergeTree order by ({view.order}) settings allow_nullable_key = 1"
             self._main.query(f"create table {name} engine {engine} empty as {view.over('events')}")
@@ -50,18 +54,13 @@ class ClickHouse(Peer):
             self._main.query(f"optimize table {table} final")
 
     def recompute(self) -> float:
-        for name in self._views:
-            self._main.query(f"truncate table {name} sync")
-        began = time.perf_counter()
-        for name, view in self._views.items():
-            self._main.query(f"insert into {name} settings max_insert_threads = 0 {view.over('lake')}")
-        return time.perf_counter() - began
+        return min(map(self._recompute_from, _LAKES))
 
     def spellings(self, query: Query) -> list[str]:
-        plain = [*query.both, *query.clickhouse]
-        # Left to infer its types, ClickHouse reads a file without the cost of making dictionaries.
-        inferred = [sql.replace("from lake", f"from file({self._parquet})") for sql in plain if "from lake" in sql]
-        return plain + inferred
+        spelled = (
+            sql.replace("from lake", f"from {lake}") for sql in (*query.both, *query.clickhouse) for lake in _LAKES
+        )
+        return list(dict.fromkeys(spelled))
 
     def ask(self, sql: str, threads: int, repeats: int) -> list[Result]:
         self._main.query(f"set max_threads = {threads}")
@@ -75,6 +74,14 @@ class ClickHouse(Peer):
     def disk_bytes(self) -> int:
         sql = "select sum(bytes_on_disk) from system.parts where active"
         return int(self._rows(self._main.query(sql, "JSONCompactEachRow"))[0][0])
+
+    def _recompute_from(self, lake: str) -> float:
+        for name in self._views:
+            self._main.query(f"truncate table {name} sync")
+        began = time.perf_counter()
+        for name, view in self._views.items():
+            self._main.query(f"insert into {name} settings max_insert_threads = 0 {view.over(lake)}")
+        return time.perf_counter() - began
 
     def _connect(self) -> Any:
         import chdb  # here, so that only the child loads it
