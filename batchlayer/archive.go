@@ -19,7 +19,10 @@ import (
 )
 
 const (
-	lookEvery   = 200 * time.Millisecond
+	lookEvery = 200 * time.Millisecond
+	// While more events than this arrive in a second, ingest and indexing need the
+	// processors more than archiving does, and only age starts a commit.
+	burstRate   = 500_000
 	commitBytes = 128 << 20 // of decoded events: the most that one commit holds in memory
 )
 
@@ -42,8 +45,11 @@ func newArchiver(d *dataset.Handle, limits config.Archive, logger *slog.Logger, 
 // run commits whenever enough events wait, or some have waited long enough.
 func (a *archiver) run(ctx context.Context) {
 	var (
-		waiting eventlog.Cut // what was in the log at since
-		since   time.Time
+		waiting  eventlog.Cut // what was in the log at since
+		since    time.Time
+		lastEnd  eventlog.Cut
+		lastLook time.Time
+		bursting bool
 	)
 	look := func() error {
 		end, err := a.Log.End(ctx)
@@ -58,7 +64,12 @@ func (a *archiver) run(ctx context.Context) {
 		if archived.Cut.Covers(waiting) {
 			waiting, since = end, time.Now()
 		}
-		if archived.Cut.Behind(end) >= int64(a.limits.MaxEvents) || time.Since(since) >= a.limits.MaxAge {
+		behind := archived.Cut.Behind(end)
+		if took := time.Since(lastLook); took >= 2*lookEvery {
+			bursting = lastEnd != nil && float64(lastEnd.Behind(end)) > burstRate*took.Seconds()
+			lastEnd, lastLook = end, time.Now()
+		}
+		if behind >= int64(a.limits.MaxEvents) && !bursting || time.Since(since) >= a.limits.MaxAge {
 			_, err = a.archiveTo(ctx, end)
 		}
 		return err

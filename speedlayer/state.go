@@ -114,7 +114,7 @@ func (s *state) seal(ix *index) (crowded bool) {
 		s.addPart(ix, day, rows)
 		crowded = crowded || toMerge(ix.Parts[day]) != nil
 	}
-	ix.open = ix.view.Rollup.NewTable()
+	ix.open = ix.open.Successor()
 	return crowded
 }
 

@@ -6,8 +6,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/millrace/millrace/shared/column"
 )
 
@@ -30,7 +28,7 @@ type distinctSketch struct {
 	sparse bags[uint64]
 	dense  promoted[*hyperLogLog]
 	table  []uint64 // scratch for finding repeats
-	key    []byte
+	hasher
 }
 
 func (s *distinctSketch) Grow(groups int) {
@@ -42,16 +40,7 @@ func (s *distinctSketch) Update(groups []uint32, args []*column.Vector) {
 	v, layout := args[0], args[0].Type.Layout()
 	s.sparse.reserve(len(groups))
 	for i, g := range groups {
-		var hash uint64
-		switch layout {
-		case column.InData:
-			hash = xxh3.Hash(v.Bytes(i))
-		case column.InInts:
-			hash = mix(uint64(v.Int(i)))
-		default:
-			s.key = column.AppendKey(s.key[:0], v, i)
-			hash = xxh3.Hash(s.key)
-		}
+		hash := s.hash(v, layout, i)
 		if dense := s.dense.form(g); dense != nil {
 			(*dense).add(hash)
 		} else {
@@ -61,14 +50,6 @@ func (s *distinctSketch) Update(groups []uint32, args []*column.Vector) {
 	if s.sparse.due() {
 		s.sparse.settle(s.reduce)
 	}
-}
-
-// mix is the SplitMix64 step, a bijection.
-func mix(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }
 
 func (s *distinctSketch) Merge(groups []uint32, stored []*column.Vector) error {

@@ -27,13 +27,14 @@ func bindSample(c call) (*Function, error) {
 }
 
 // reservoir keeps the values of each group's events that draw the lowest
-// lots. A lot is a hash of the event's position in the log, so the sample is
+// lots. A lot is a hash of the value and its event's position, so the sample is
 // uniform, merges, and is the same wherever the events sit.
 type reservoir struct {
 	keep    int
 	pool    *column.Vector
 	tickets bags[ticket]
 	bar     []uint64 // by group: the complement of the highest lot that can still enter
+	hasher
 }
 
 type ticket struct {
@@ -54,8 +55,9 @@ func (s *reservoir) offer(group uint32, lot uint64, v *column.Vector, row int) {
 }
 
 func (s *reservoir) Update(groups []uint32, args []*column.Vector) {
+	layout := args[0].Type.Layout()
 	for i, g := range groups {
-		var lot uint64
+		lot := s.hash(args[0], layout, i) // so that the items of one event draw apart
 		for _, part := range args[1:] {
 			lot = mix(lot ^ uint64(part.Int(i)))
 		}
@@ -84,7 +86,7 @@ func (s *reservoir) settle() {
 			if a.lot != b.lot {
 				return cmp.Compare(a.lot, b.lot)
 			}
-			return column.Compare(s.pool, int(a.row), s.pool, int(b.row)) // the items of one event share a lot
+			return column.Compare(s.pool, int(a.row), s.pool, int(b.row))
 		})
 		if len(tickets) >= s.keep {
 			s.bar[group] = ^tickets[s.keep-1].lot

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventlog"
 )
 
 func wide(t *testing.T, digits string) column.Int128 {
@@ -146,5 +147,29 @@ func TestSampleIsUniform(t *testing.T) {
 		if chiSquared > 27.9 { // one in a thousand, at nine degrees of freedom
 			t.Errorf("the draws %v are not uniform", counts)
 		}
+	}
+}
+
+func TestSampleDrawsEachItemOfAnEventAlike(t *testing.T) {
+	const events = 1000
+	b := &column.Block{Rows: 2 * events}
+	groups, items, offsets := column.New(column.Int()), column.New(column.String()), []int64{}
+	for i := range int64(b.Rows) {
+		groups.AppendInt(i / 2)
+		items.AppendString([]string{"a", "z"}[i%2])
+		offsets = append(offsets, i/2)
+	}
+	b.Add("g", groups)
+	b.Add("x", items)
+	eventlog.AddPositions(b, eventlog.Stream{Epoch: 1}, offsets)
+	s := newSubject(t, "sample(x, 1)", b.Fields())
+	answers, err := s.answers(s.over(b))
+	must(t, err)
+	drawn := map[any]int{}
+	for _, sample := range answers {
+		drawn[sample.([]any)[0]]++
+	}
+	if drawn["z"] < 440 || drawn["z"] > 560 {
+		t.Errorf("the draws of two items were %v", drawn)
 	}
 }

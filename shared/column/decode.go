@@ -1,6 +1,7 @@
 package column
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,6 +15,11 @@ var ErrCorrupt = errors.New("damaged column data")
 // DecodeBlock reads what AppendBlock wrote: all columns or, if any are named,
 // only those. The block shares no memory with data.
 func DecodeBlock(data []byte, only ...string) (*Block, error) {
+	return DecodeBlockIn(nil, data, only...)
+}
+
+// DecodeBlockIn is DecodeBlock in memory that an arena lends.
+func DecodeBlockIn(arena *Arena, data []byte, only ...string) (*Block, error) {
 	body := len(data) - 4
 	if body < 1 || checksum(data[:body]) != binary.LittleEndian.Uint32(data[body:]) {
 		return nil, fmt.Errorf("%w: the checksum of %d bytes does not match", ErrCorrupt, len(data))
@@ -21,7 +27,7 @@ func DecodeBlock(data []byte, only ...string) (*Block, error) {
 	if data[0] != formatVersion {
 		return nil, fmt.Errorf("cannot read a column block of format %d: this version reads format %d", data[0], formatVersion)
 	}
-	r := reader{data: data[1:body]}
+	r := reader{data: data[1:body], arena: cmp.Or(arena, new(Arena))}
 	b := &Block{Rows: r.count()}
 	columns := min(r.count(), body)
 	b.Names, b.Columns = make([]string, 0, columns), make([]*Vector, 0, columns)
@@ -42,6 +48,7 @@ func DecodeBlock(data []byte, only ...string) (*Block, error) {
 type reader struct {
 	data     []byte
 	err      error
+	arena    *Arena
 	skipping bool // pass over values without keeping them
 }
 
@@ -122,7 +129,7 @@ func (r *reader) vector(rows, depth int) *Vector {
 			return Repeat(v.Dict, rows)
 		}
 		if packed := r.bytes(width * rows); r.err == nil && !r.skipping && rows > 0 {
-			v.Codes = unpack(make([]uint32, rows), packed, width, 0)
+			v.Codes = unpack(r.arena.codes.take(rows)[:rows], packed, width, 0)
 			r.require(int(slices.Max(v.Codes)) < entries)
 		}
 		return v
@@ -143,11 +150,11 @@ func (r *reader) flatValues(v *Vector, rows, depth int) {
 	case InInts:
 		base, width := r.varint(), r.width()
 		if packed := r.bytes(width * rows); r.err == nil && !r.skipping {
-			v.Ints = unpack(make([]int64, rows), packed, width, base)
+			v.Ints = unpack(r.arena.ints.take(rows)[:rows], packed, width, base)
 		}
 	case InFloats:
 		raw := r.values(8 * rows)
-		v.Floats = make([]float64, len(raw)/8)
+		v.Floats = r.arena.floats.take(len(raw) / 8)[:len(raw)/8]
 		for i := range v.Floats {
 			v.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(raw[8*i:]))
 		}
@@ -163,14 +170,15 @@ func (r *reader) flatValues(v *Vector, rows, depth int) {
 		}
 		total := unpack(make([]uint32, 1), packed[max(len(packed)-width, 0):], width*min(rows, 1), 0)[0]
 		if !r.skipping {
-			v.Offsets = make([]uint32, rows+1)
+			v.Offsets = append(r.arena.codes.take(rows+1), 0)[:rows+1]
 			r.require(slices.IsSorted(unpack(v.Offsets[1:], packed, width, 0)))
 		}
 		if v.Type.List {
 			v.Items = r.vector(int(total), depth+1)
 			r.require(v.Items.Type == v.Type.Item())
 		} else {
-			v.Data = slices.Clone(r.values(int(total)))
+			text := r.values(int(total))
+			v.Data = append(r.arena.bytes.take(len(text)), text...)
 		}
 	}
 }

@@ -40,7 +40,7 @@ const lengthMask = 0xf
 
 const (
 	firstSlots  = 16
-	sparseSlots = 1 << 11
+	sparseSlots = 1 << 12
 )
 
 // NewInterner returns an interner that has met no value.
@@ -278,4 +278,58 @@ func (in *Interner) keys() *Interner {
 		in.composite = NewInterner(Bytes())
 	}
 	return in.composite
+}
+
+// InternTexts appends the code of each text to dst. A nil one is null.
+func (in *Interner) InternTexts(dst []uint32, texts [][]byte) []uint32 {
+	start := len(dst)
+	dst = Reserve(dst, len(texts))[:start+len(texts)]
+	for i, out := 0, dst[start:]; i < len(texts); i++ {
+		if i += in.findShort(out[i:], texts[i:]); i == len(texts) {
+			break
+		}
+		if texts[i] == nil {
+			out[i] = in.Null()
+		} else {
+			out[i] = in.Bytes(texts[i])
+		}
+	}
+	return dst
+}
+
+// findShort is the hot loop of Bytes, with no call in it. It stops at the first
+// text that is not of up to 16 bytes and in its home slot.
+//
+//go:noinline
+func (in *Interner) findShort(out []uint32, texts [][]byte) int {
+	slots, data := in.slots, in.Values.Data
+	out = out[:len(texts)]
+	for i, b := range texts {
+		n := len(b)
+		if n > 16 || cap(b) < 8 {
+			return i
+		}
+		head := binary.LittleEndian.Uint64(b[:8])
+		if n <= 8 {
+			head &= 1<<(8*uint(n)) - 1
+			tag := in.tag(head, 0) | uint32(n)
+			s := &slots[in.home(tag)]
+			if s.word != head || s.tag != tag || s.code == 0 {
+				return i
+			}
+			out[i] = s.code - 1
+			continue
+		}
+		tail := binary.LittleEndian.Uint64(b[n-8:])
+		tag := in.tag(head, tail) | lengthMask
+		s := &slots[in.home(tag)]
+		if s.tag != tag || int(uint32(s.word)) != n {
+			return i
+		}
+		if held := data[s.word>>32:][:n]; binary.LittleEndian.Uint64(held) != head || binary.LittleEndian.Uint64(held[n-8:]) != tail {
+			return i
+		}
+		out[i] = s.code - 1
+	}
+	return len(texts)
 }

@@ -25,6 +25,7 @@ func (d *Decoder) DecodeBody(data []byte, each func(raw []byte, bad *Reject) err
 	if bad := foreignBody(data); bad != nil {
 		return bad
 	}
+	defer d.storeStaged() // while the caller still has data
 	b := body{decoder: d, data: data, each: each}
 	start := skipSpace(data, byteOrderMarkSize(data))
 	if isArray(data[start:]) {
@@ -63,7 +64,7 @@ func (b *body) objects(start int) error {
 			rest := data[end:lineEnd(data, end)]
 			bad, end = trailing(rest), end+len(bytes.TrimRight(rest, whitespace))
 		default:
-			bad = d.accept()
+			bad = d.accept(size)
 		}
 		if err := b.report(start, end, bad); err != nil {
 			return err
@@ -116,7 +117,7 @@ func (b *body) array(open int) error {
 		size := d.scan(data[i:])
 		end := i + size
 		if size != failed {
-			bad = d.accept()
+			bad = d.accept(size)
 		} else {
 			if end = b.elementEnd(i); end == failed {
 				return b.brokenArray(i, d.scanner.fault)

@@ -123,17 +123,23 @@ func extract(objects *column.Vector, declared []schema.Field, t schema.Time) ([]
 		f.Retired = true // so that it keeps no other field from a value that does not fit it
 		fields[i] = s.newField(f, zone)
 	}
-	rows := objects.Len()
+	rows, empty := objects.Len(), []byte("{}")
 	for row := range rows {
-		if objects.Null(row) {
-			continue
+		object := empty
+		if !objects.Null(row) {
+			object = objects.Bytes(row)
 		}
-		if object := objects.Bytes(row); s.scan(object) != len(object) {
+		if s.scan(object) != len(object) {
 			return nil, fmt.Errorf("%w: %s is not a JSON object: %s", column.ErrCorrupt, schema.Extra, excerpt(object))
 		}
+		slot := row % stagedRows
 		for i := range fields {
-			if fields[i].takeIfFits(&s); fields[i].present {
-				fields[i].store(row)
+			f := &fields[i]
+			if f.takeIfFits(&s); f.Type.List {
+				f.storeList(row)
+			}
+			if f.stage(uint8(slot)); slot == stagedRows-1 || row == rows-1 {
+				f.storeStaged(row-slot, slot+1)
 			}
 		}
 	}

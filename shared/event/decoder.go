@@ -2,13 +2,15 @@
 //
 // An event passes three steps. The scanner validates its JSON and notes where
 // the declared keys are; each field converts its value; and only then is the
-// row stored, so that a rejected event leaves no trace. A good event costs no
-// allocation. docs/events.md gives the rules.
+// row kept, so that a rejected event leaves no trace. A good event costs no
+// allocation. An event in a shape seen before skips the scanner.
+// docs/events.md gives the rules.
 package event
 
 import (
 	"bytes"
 	"fmt"
+	"math"
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/schema"
@@ -16,15 +18,19 @@ import (
 
 // Decoder appends events to a block. One goroutine may use it at a time.
 type Decoder struct {
-	scanner   scanner
-	fields    []field // the time first
-	extra     builder
-	remainder []byte
-	block     column.Block
-	lent      column.Block // a copy, to which the caller may add columns
-	rows      int
-	rowBytes  int
-	textBytes int
+	shapes              shapes
+	matched             bool // the last scan found a shape, and has staged the event
+	scanner             scanner
+	fields              []field // the time first
+	extra               builder
+	lists               []*field
+	kept                []byte // what staged values lie in, besides the input: remainders, and copies of single events
+	block               column.Block
+	lent                column.Block // a copy, to which the caller may add columns
+	rows                int
+	rowBytes            int
+	textBytes           int // of the stored rows
+	staged, stagedBytes int
 }
 
 // NewDecoder returns a decoder with an empty block.
@@ -43,6 +49,11 @@ func NewDecoder(s schema.Schema) (*Decoder, error) {
 	for _, f := range s.Fields {
 		d.fields = append(d.fields, d.scanner.newField(f, zone))
 	}
+	for i := range d.fields {
+		if d.fields[i].Type.List {
+			d.lists = append(d.lists, &d.fields[i])
+		}
+	}
 	for _, v := range d.block.Columns {
 		if d.rowBytes += 4; v.Type.Kind != column.KindString {
 			d.rowBytes += 4
@@ -55,11 +66,12 @@ func NewDecoder(s schema.Schema) (*Decoder, error) {
 func (d *Decoder) Rows() int { return d.rows }
 
 // Size returns about how many bytes the block's values take. It costs next to nothing.
-func (d *Decoder) Size() int { return d.rows*d.rowBytes + d.textBytes }
+func (d *Decoder) Size() int { return d.rows*d.rowBytes + d.textBytes + d.stagedBytes }
 
 // Block returns the events decoded since the last Reset, in the columns of the
 // schema. It is valid until the decoder next decodes or is reset.
 func (d *Decoder) Block() *column.Block {
+	d.storeStaged()
 	for i := range d.fields {
 		d.block.Columns[i] = d.fields[i].vector(d.rows)
 	}
@@ -73,16 +85,18 @@ func (d *Decoder) Block() *column.Block {
 func (d *Decoder) Reset() {
 	for i := range d.fields {
 		d.fields[i].reset()
-		d.fields[i].text = nil
+		d.fields[i].text, d.fields[i].unescaped = nil, d.fields[i].unescaped[:0]
 	}
 	d.extra.reset()
-	d.scanner.data, d.rows, d.textBytes = nil, 0, 0
+	d.scanner.data, d.kept, d.rows, d.textBytes, d.staged, d.stagedBytes = nil, d.kept[:0], 0, 0, 0, 0
 }
 
 // Decode appends one JSON object as a row, or appends nothing and says why.
 func (d *Decoder) Decode(event []byte) *Reject {
 	start := skipSpace(event, byteOrderMarkSize(event))
-	text := event[start:]
+	before := len(d.kept)
+	d.kept = append(d.kept, event[start:]...) // the caller may reuse event before it is stored
+	text := d.kept[before:len(d.kept):len(d.kept)]
 	var bad *Reject
 	switch end := d.scan(text); {
 	case end == failed:
@@ -92,9 +106,10 @@ func (d *Decoder) Decode(event []byte) *Reject {
 	case skipSpace(text, end) < len(text):
 		bad = trailing(text[end:])
 	default:
-		bad = d.accept()
+		bad = d.accept(len(text))
 	}
 	if bad != nil {
+		d.kept = d.kept[:before]
 		bad.Line, bad.Raw = 1+bytes.Count(event[:start], []byte{'\n'}), event
 	}
 	return bad
@@ -102,7 +117,12 @@ func (d *Decoder) Decode(event []byte) *Reject {
 
 // scan reads the object that text starts with, looking no further than an event may reach.
 func (d *Decoder) scan(text []byte) int {
-	end := d.scanner.scan(text[:min(len(text), MaxBytes)])
+	d.scanner.data = text[:min(len(text), MaxBytes)]
+	end := d.shapes.match(d, d.scanner.data)
+	if d.matched = end != failed; d.matched {
+		return end
+	}
+	end = d.scanner.scan(d.scanner.data)
 	const longestToken = 64 // an escape or a number that the limit cuts fails at its start
 	if f := &d.scanner.fault; end == failed && len(text) > MaxBytes && f.at > MaxBytes-longestToken {
 		*f = fault{kind: faultSize}
@@ -110,20 +130,42 @@ func (d *Decoder) scan(text []byte) int {
 	return end
 }
 
-// accept stores the event just scanned, if every field can take its value.
-func (d *Decoder) accept() *Reject {
+// accept keeps the event just scanned, which has size bytes, if every field can take its value.
+func (d *Decoder) accept(size int) *Reject {
+	if !d.matched {
+		if bad := d.stage(); bad != nil {
+			return bad
+		}
+		d.shapes.missed(d, size)
+	}
+	for _, f := range d.lists {
+		f.storeList(d.rows)
+	}
+	const mostStagedBytes = 256 << 10
+	if d.rows, d.staged, d.stagedBytes = d.rows+1, d.staged+1, d.stagedBytes+size; d.staged == stagedRows || d.stagedBytes > mostStagedBytes {
+		d.storeStaged()
+	}
+	return nil
+}
+
+// stage converts and stages the values that the scanner found.
+func (d *Decoder) stage() *Reject {
 	s := &d.scanner
-	fields, row := d.fields, d.rows
+	fields, slot := d.fields, uint8(d.staged)
 	for i := range fields {
 		f := &fields[i]
+		// Most values are where they are looked for first, and need no converting.
 		if n := f.usual; n.seen == s.scans && !s.anyRepeat {
-			// Most values are where they are looked for first, and need no converting.
 			switch {
 			case f.plain == plainString && n.kind == tokenString:
-				f.present, f.text = true, s.data[n.start+1:n.end-1]
+				f.texts[slot] = s.data[n.start+1 : n.end-1]
 				continue
-			case f.plain == plainInt && n.kind == tokenNumber && n.number.exponent == 0 && n.number.digits < fullDigits && !n.number.negative:
-				f.present, f.integer = true, int64(n.number.digits)
+			case n.kind != tokenNumber || n.number.exponent != 0 || n.number.negative:
+			case f.plain == plainInt && n.number.digits < fullDigits:
+				f.words[slot], f.absent[slot] = int64(n.number.digits), false
+				continue
+			case f.plain == plainFloat && n.number.digits < 1<<53:
+				f.words[slot], f.absent[slot] = int64(math.Float64bits(float64(int64(n.number.digits)))), false
 				continue
 			}
 		}
@@ -132,22 +174,27 @@ func (d *Decoder) accept() *Reject {
 		} else if reason := f.take(s); reason != "" {
 			return &Reject{Field: f.Name, Reason: reason}
 		}
+		f.stage(slot)
 	}
-	for i := range fields {
-		if f := &fields[i]; f.present && f.dict != nil {
-			d.textBytes += f.addString(row, f.text)
-		} else if f.present {
-			d.textBytes += f.store(row)
-		}
-	}
-	if len(s.members) > 0 {
+	if d.extra.texts[slot] = nil; len(s.members) > 0 {
+		before := len(d.kept)
 		var left bool
-		if d.remainder, left = s.appendRemainder(d.remainder[:0], s.members); left {
-			d.textBytes += d.extra.addString(row, d.remainder)
+		if d.kept, left = s.appendRemainder(d.kept, s.members); left {
+			d.extra.texts[slot] = d.kept[before:]
 		}
 	}
-	d.rows++
 	return nil
+}
+
+func (d *Decoder) storeStaged() {
+	first := d.rows - d.staged
+	d.extra.store(first, d.staged)
+	d.textBytes = d.extra.textBytes()
+	for i := range d.fields {
+		d.fields[i].storeStaged(first, d.staged)
+		d.textBytes += d.fields[i].textBytes()
+	}
+	d.kept, d.staged, d.stagedBytes = d.kept[:0], 0, 0
 }
 
 // take consumes the field's value in the last scan, or gives a reason to reject the event.

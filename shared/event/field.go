@@ -3,6 +3,7 @@ package event
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/millrace/millrace/shared/column"
@@ -36,6 +37,8 @@ type plainKind uint8
 const (
 	plainString plainKind = iota + 1
 	plainInt
+	plainFloat
+	plainTime
 )
 
 func (s *scanner) newField(declared schema.Field, zone *time.Location) field {
@@ -45,6 +48,10 @@ func (s *scanner) newField(declared schema.Field, zone *time.Location) field {
 		f.plain = plainString
 	case column.Int():
 		f.plain = plainInt
+	case column.Timestamp():
+		f.plain = plainTime
+	case column.Float():
+		f.plain = plainFloat
 	case column.ListOf(column.String()):
 		f.items = column.New(column.String())
 	}
@@ -89,11 +96,12 @@ func (f *field) scalarText(data []byte, t *token) (text []byte, problem string) 
 	case tokenString:
 		return data[t.start+1 : t.end-1], ""
 	case tokenEscaped:
+		start := len(f.unescaped) // what is before that may be staged
 		var ok bool
-		if f.unescaped, ok = appendUnescaped(f.unescaped[:0], data[t.start+1:t.end-1]); !ok {
+		if f.unescaped, ok = appendUnescaped(f.unescaped, data[t.start+1:t.end-1]); !ok {
 			return nil, loneSurrogate
 		}
-		return f.unescaped, ""
+		return f.unescaped[start:], ""
 	case tokenObject:
 		return nil, fmt.Sprintf("is an object, which type %s cannot hold; declare the values in it, with a dotted `path`", f.Type)
 	case tokenArray:
@@ -208,23 +216,37 @@ func (f *field) convertList(s *scanner, t *token) (problem string) {
 	return ""
 }
 
-// store adds the converted value as the given row, and returns about how many bytes its text takes.
-func (f *field) store(row int) int {
-	if f.dict != nil {
-		return f.addString(row, f.text)
-	}
-	f.begin(row)
+// stage puts the converted value, or null, in a slot. A list waits for storeList.
+func (f *field) stage(slot uint8) {
 	switch {
-	case f.items != nil:
+	case f.texts != nil:
+		if f.texts[slot] = nil; f.present {
+			f.texts[slot] = f.text
+		}
+	case f.words != nil:
+		f.words[slot], f.absent[slot] = 0, !f.present
+		if f.present && f.Type.Kind == column.KindFloat {
+			f.words[slot] = int64(math.Float64bits(f.float))
+		} else if f.present {
+			f.words[slot] = f.integer
+		}
+	}
+}
+
+// storeList adds the converted value of a list field, unless it is null, as the given row.
+func (f *field) storeList(row int) {
+	if f.present {
+		f.padTo(row)
 		f.flat.Items.Append(f.items)
 		f.flat.EndRow()
-		return len(f.items.Data) + 4*f.items.Len()
-	case f.Type.Kind == column.KindFloat:
-		f.flat.AppendFloat(f.float)
-	default:
-		f.flat.AppendInt(f.integer)
+		f.rows++
 	}
-	return 0
+}
+
+// storeStaged stores n staged values, the first of which is the given row.
+func (f *field) storeStaged(first, n int) {
+	f.store(first, n)
+	f.unescaped = f.unescaped[:0]
 }
 
 // absence explains why the last scan gave no value for a required field. found is its null, if any.

@@ -51,10 +51,7 @@ func (n *node) child(key string) *node {
 	var w jx.Writer
 	w.FieldStart(key)
 	c := &node{key: key, parent: n, spelling: string(w.Buf)}
-	for i, b := range w.Buf[:min(len(w.Buf), 16)] {
-		c.head[i/8] |= uint64(b) << (i % 8 * 8)
-		c.mask[i/8] |= 0xff << (i % 8 * 8)
-	}
+	c.head, c.mask = wordsOf(w.Buf)
 	n.children = append(n.children, c)
 	if 4*len(n.children) <= len(n.table) {
 		n.place(c)
@@ -99,7 +96,16 @@ func hashKey(key []byte) int {
 	return int((hi ^ lo) >> 33)
 }
 
-// mayStart reports whether the 16 bytes of text agree with the key's spelling.
-func (n *node) mayStart(text *[16]byte) bool {
-	return (binary.LittleEndian.Uint64(text[:])&n.mask[0]^n.head[0])|(binary.LittleEndian.Uint64(text[8:])&n.mask[1]^n.head[1]) == 0
+// wordsOf returns up to the first 16 bytes of text as two words, and which of their bits those are.
+func wordsOf(text []byte) (head, mask [2]uint64) {
+	for i, b := range text[:min(len(text), 16)] {
+		head[i/8] |= uint64(b) << (i % 8 * 8)
+		mask[i/8] |= 0xff << (i % 8 * 8)
+	}
+	return head, mask
+}
+
+// startsWith reports whether text agrees with what wordsOf returned.
+func startsWith(text *[16]byte, head, mask *[2]uint64) bool {
+	return (binary.LittleEndian.Uint64(text[:])&mask[0]^head[0])|(binary.LittleEndian.Uint64(text[8:])&mask[1]^head[1]) == 0
 }

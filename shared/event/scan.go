@@ -63,6 +63,7 @@ type scanner struct {
 	anyRepeat bool
 	fault     fault
 	skipped   token
+	alone     token // a value read outside a scan
 	key       []byte
 }
 
@@ -106,8 +107,9 @@ func (s *scanner) object(parent *node, i, depth int) int {
 	}
 	guess := &parent.firstChild
 	for {
-		n, keyStart, keyEnd := *guess, i, 0
-		if n != nil && i+16 <= len(data) && n.mayStart((*[16]byte)(data[i:])) &&
+		n, keyStart := *guess, i
+		var keyEnd int
+		if n != nil && i+16 <= len(data) && startsWith((*[16]byte)(data[i:]), &n.head, &n.mask) &&
 			(len(n.spelling) <= 16 || hasAt(data, i, n.spelling)) {
 			i += len(n.spelling)
 			keyEnd = i - 1
@@ -220,7 +222,8 @@ func (s *scanner) blame(n *node, key []byte) int {
 
 // value reads any value into t. depth counts the brackets around it.
 func (s *scanner) value(t *token, i, depth int) int {
-	kind, end := tokenBool, 0
+	kind := tokenBool
+	var end int
 	switch c := byteAt(s.data, i); {
 	case c == '"':
 		end, kind = s.text(i, i+1)

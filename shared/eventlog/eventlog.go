@@ -69,7 +69,7 @@ type Receipt struct {
 }
 
 // Batch is a stretch of one stream. Its blocks are read-only, have position
-// columns, and are nil when empty. Events have the schema they were written under.
+// columns unless the selection leaves them out, and are nil when empty. Events have the schema they were written under.
 type Batch struct {
 	Stream  Stream
 	Next    int64 // the offset after the stretch
@@ -78,7 +78,8 @@ type Batch struct {
 	Rejects *column.Block
 }
 
-// Selection says what a reader needs. It may be given more. The zero value is everything.
+// Selection says what a reader needs. It may be given more. The zero value is
+// everything. A reader that names columns may use a batch only while it is passed.
 type Selection struct {
 	Columns []string
 	Spans   []calendar.Span // of event time

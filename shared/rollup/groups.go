@@ -24,7 +24,7 @@ type groups struct {
 // An array is used while it has few enough cells for each row or group, since it must be cleared.
 const (
 	directBits   = 22
-	cellsForEach = 16
+	cellsForEach = 32
 )
 
 func newGroups(keys []column.Field) *groups {

@@ -44,6 +44,17 @@ func (r *Rollup) NewTable() *Table {
 	return t
 }
 
+// Successor returns a table with no groups, for input like t's. It starts with
+// keys as wide as t's were, which spares it rebuilding its index as they widen.
+func (t *Table) Successor() *Table {
+	next := t.rollup.NewTable()
+	if t.groups.direct != nil && t.added >= int64(len(t.groups.direct)/cellsForEach) {
+		copy(next.groups.widths[1:], t.groups.widths[1:])
+		next.groups.seen = int(t.added)
+	}
+	return next
+}
+
 // AddEvents aggregates events, which must have the rollup's Columns.
 func (t *Table) AddEvents(events *column.Block) error {
 	return inChunks(events.Only(t.rollup.columns), func(b *column.Block, scratch *scratch) error {

@@ -18,8 +18,10 @@ const joinedRows = 4096
 // Read implements eventlog.Log.
 func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Selection, each func(*eventlog.Batch) error) error {
 	position := from.Max(nil)
-	r := reader{want: want}
-	r.want.Columns = eventlog.WithoutPositions(want.Columns)
+	r := reader{want: want, positions: want.Columns == nil || slices.Contains(want.Columns, eventlog.OffsetColumn)}
+	if r.want.Columns = eventlog.WithoutPositions(want.Columns); want.Columns != nil {
+		r.arena = new(column.Arena)
+	}
 	for to == nil || !position.Covers(to) {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -79,14 +81,19 @@ func (l *Log) locate(position, to eventlog.Cut) (*segment, []entry, error) {
 }
 
 type reader struct {
-	want   eventlog.Selection
-	buffer []byte
+	want      eventlog.Selection
+	positions bool
+	buffer    []byte
+	arena     *column.Arena // nil for a reader that keeps its batches
 }
 
 func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 	start, last := run[0].at, run[len(run)-1]
 	batch := &eventlog.Batch{Stream: s.stream, Next: last.next()}
-	var events, rejects joiner
+	if r.arena != nil {
+		r.arena.Reset()
+	}
+	events, rejects := joiner{positions: r.positions}, joiner{positions: true}
 	loaded := false
 	for _, e := range run {
 		into, count := &events, &batch.Counts.Events
@@ -105,7 +112,7 @@ func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 			}
 		}
 		payload := r.buffer[e.at-start:][:e.Size]
-		b, err := column.DecodeBlock(payload, r.want.Columns...)
+		b, err := column.DecodeBlockIn(r.arena, payload, r.want.Columns...)
 		if err == nil && len(b.Columns) < len(r.want.Columns) {
 			b, err = column.DecodeBlock(payload) // it is older than a field, which is filled from its other columns
 		}
@@ -120,16 +127,17 @@ func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 
 // joiner makes one block of several. Those of one epoch have one schema.
 type joiner struct {
-	block   *column.Block
-	copied  bool
-	offsets []int64
+	block             *column.Block
+	copied, positions bool
+	offsets           []int64
 }
 
 func (j *joiner) add(b *column.Block, first int64) {
-	start := len(j.offsets)
-	j.offsets = column.Extend(j.offsets, start+b.Rows)
-	for i := range b.Rows {
-		j.offsets[start+i] = first + int64(i)
+	if start := len(j.offsets); j.positions {
+		j.offsets = column.Extend(j.offsets, start+b.Rows)
+		for i := range b.Rows {
+			j.offsets[start+i] = first + int64(i)
+		}
 	}
 	if j.block == nil {
 		j.block = b
@@ -144,7 +152,7 @@ func (j *joiner) add(b *column.Block, first int64) {
 }
 
 func (j *joiner) finish(stream eventlog.Stream) *column.Block {
-	if j.block != nil {
+	if j.block != nil && j.positions {
 		eventlog.AddPositions(j.block, stream, j.offsets)
 	}
 	return j.block
