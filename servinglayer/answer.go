@@ -26,7 +26,7 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 	if err := d.CheckDedupe(m); err != nil {
 		return nil, err
 	}
-	result, err := l.remembered(q, m, func() (*partial.Result, error) {
+	result, err := q.Remembered(l.results, m.ID, m.Extent(), func() (*partial.Result, error) {
 		for { // each failure takes a file out of use
 			if result, err := l.compute(ctx, d, q, m); !errors.Is(err, errUnreadable) {
 				return result, err

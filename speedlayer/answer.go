@@ -2,6 +2,7 @@ package speedlayer
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rollup"
 )
 
 // lockAt returns the current generation once it has reached end, settled and
@@ -88,12 +90,9 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	reader := g.disk.reader()
 	defer reader.close()
 	reached, repeats := g.state.Clone(), g.keys.Repeats()
-	var (
-		tasks   []partial.Task
-		scanned []calendar.Span
-	)
+	var w work
 	err := problem.Guard(func() (err error) {
-		tasks, scanned, err = g.plan(q, reader)
+		w, err = g.plan(q, reader)
 		return err
 	})()
 	g.mu.Unlock()
@@ -101,12 +100,21 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 		return nil, err
 	}
 	var scans []partial.Task
-	if len(scanned) > 0 {
-		scans = append(scans, g.scanTask(q, scanned, reached, dedupe.NewRepeats(repeats...)))
+	if len(w.scanned) > 0 {
+		scans = append(scans, g.scanTask(q, w.scanned, reached, dedupe.NewRepeats(repeats...)))
 	}
-	result, err := q.Run(ctx, g.snapshot.Number, scans, tasks)
+	result, err := q.Run(ctx, g.snapshot.Number, scans, w.small)
 	if err != nil {
 		return nil, err
+	}
+	if len(w.large) > 0 {
+		large, err := q.Remembered(g.lane.summaries, string(w.largeName), calendar.Span{}, func() (*partial.Result, error) {
+			return q.Run(ctx, g.snapshot.Number, nil, w.large)
+		})
+		if err != nil {
+			return nil, err
+		}
+		result.Blocks, result.Rows, result.Cached = append(large.Blocks, result.Blocks...), result.Rows+large.Rows, large.Cached
 	}
 	if behind := reached.Cut.Behind(end); behind > 0 {
 		result.Missing = fmt.Sprintf("up to %d of the newest events, which the speed layer has not indexed", behind)
@@ -128,26 +136,42 @@ func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached e
 	}
 }
 
-// plan returns tasks that read the view as it is now, and the spans that are left to scan. The caller holds mu.
-func (g *generation) plan(q *partial.Query, reader partReader) (tasks []partial.Task, scanned []calendar.Span, err error) {
+// work is what a query must read. Large parts change seldom, so their result is worth remembering.
+type work struct {
+	small, large []partial.Task
+	largeName    []byte // of what the large tasks read
+	scanned      []calendar.Span
+}
+
+// plan returns work that sees the view as it is now. The caller holds mu.
+func (g *generation) plan(q *partial.Query, reader partReader) (work, error) {
 	ix := g.state.Views[q.ViewID]
 	if ix != nil && g.state.seal(ix) {
 		g.wake()
 	}
+	w := work{largeName: []byte(g.disk.name)}
 	for _, day := range slices.Sorted(maps.Keys(g.state.Days)) {
 		fromView, fromEvents, err := q.Split(day, g.state.Days[day], ix != nil && !ix.Failed[day])
 		if err != nil {
-			return nil, nil, err
+			return w, err
 		}
-		if scanned = append(scanned, fromEvents...); len(fromView) == 0 {
+		if w.scanned = append(w.scanned, fromEvents...); len(fromView) == 0 {
 			continue
 		}
 		for _, p := range copyParts(ix.Parts[day]) {
 			summaries := g.summariesOf(ix, day, p)
-			tasks = append(tasks, func(ctx context.Context, into *partial.Sink) error {
+			task := func(ctx context.Context, into *partial.Sink) error {
 				return into.ViewRows(fromView, summaries, func([]string) (*column.Block, error) { return reader.rows(ctx, p) })
-			})
+			}
+			if p.Rows < rollup.SummaryRows {
+				w.small = append(w.small, task)
+				continue
+			}
+			w.large, w.largeName = append(w.large, task), binary.AppendUvarint(binary.AppendUvarint(w.largeName, p.ID), uint64(len(fromView)))
+			for _, span := range fromView {
+				w.largeName = binary.AppendVarint(binary.AppendVarint(w.largeName, span.From), span.To)
+			}
 		}
 	}
-	return tasks, scanned, nil
+	return w, nil
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
 
 	"github.com/millrace/millrace/shared/badgerdb"
@@ -30,16 +31,17 @@ func partKey(id uint64) []byte { return binary.BigEndian.AppendUint64([]byte(par
 // deleting keys would not. Writes are not synced: all of it can be rebuilt.
 type disk struct {
 	dir    string
+	name   string // in caches: a generation that is rebuilt has the same folder, and numbers its parts anew
 	cache  *blockcache.Cache
 	db     atomic.Pointer[badger.DB]
 	stored map[uint64]bool // parts in the database
 }
 
 func newDisk(dir string, cache *blockcache.Cache) *disk {
-	return &disk{dir: dir, cache: cache, stored: map[uint64]bool{}}
+	return &disk{dir: dir, name: uuid.NewString(), cache: cache, stored: map[uint64]bool{}}
 }
 
-func (d *disk) cacheKey(id uint64) string { return d.dir + "/" + strconv.FormatUint(id, 10) }
+func (d *disk) cacheKey(id uint64) string { return d.name + "/" + strconv.FormatUint(id, 10) }
 
 func (d *disk) open() (db *badger.DB, err error) {
 	if db = d.db.Load(); db == nil {

@@ -23,7 +23,7 @@ type lane struct {
 	*dataset.Handle
 	options          Options
 	dir              string
-	cache, summaries *blockcache.Cache // of parts
+	cache, summaries *blockcache.Cache // of parts; results over them are held with the summaries
 	budget           int               // bytes of open tables, and again of unsaved parts
 	logger           *slog.Logger
 

@@ -29,8 +29,8 @@ func (l *lane) status(ctx context.Context, fresh bool) (s partial.Status, reache
 	}
 	s.ViewRows, s.SpeedDuplicates = g.state.viewRows(), g.state.Duplicates
 	g.mu.Unlock()
+	s.Extent = s.Extent.Hull(g.snapshot.Extent())
 	for _, day := range g.snapshot.Days {
-		s.Extent = s.Extent.Hull(day.Extent)
 		if len(l.DedupeBy) > 0 {
 			s.BatchDuplicates += day.Duplicates
 		}

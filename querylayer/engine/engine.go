@@ -72,7 +72,7 @@ type Meta struct {
 // ViewShare counts the view rows that a layer contributed.
 type ViewShare struct {
 	Rows   int64 `json:"rows"`
-	Cached bool  `json:"cached,omitempty"` // the layer's share was not computed anew
+	Cached bool  `json:"cached,omitempty"` // some or all of the layer's share was not computed anew
 }
 
 // ScanShare counts the raw events that scans contributed.

@@ -234,14 +234,23 @@ func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 	out := dst[start:]
 	switch {
 	case v.Dict != nil && v.Dict.Len() <= 8*rows:
+		in.expect(min(rows, v.Dict.Len()))
 		known := Extend(in.dictCodes[:0], v.Dict.Len()) // the code plus one
 		in.dictCodes = known
 		for i := translate(out, v.Codes, known); i < rows; i += translate(out[i:], v.Codes[i:], known) {
 			known[v.Codes[i]] = in.Row(v.Dict, int(v.Codes[i])) + 1
 		}
 	case v.Dict == nil && len(v.Nulls) == 0 && v.Type.Layout() == InData:
-		for i := range out {
-			out[i] = in.Bytes(v.Data[v.Offsets[i]:v.Offsets[i+1]])
+		in.expect(rows)
+		var texts [128][]byte
+		for first := 0; first < rows; first += len(texts) {
+			some := texts[:min(len(texts), rows-first)]
+			for i := range some {
+				if some[i] = v.Data[v.Offsets[first+i]:v.Offsets[first+i+1]]; some[i] == nil {
+					some[i] = []byte{} // every string is empty
+				}
+			}
+			in.InternTexts(out[first:first], some)
 		}
 	case len(v.Ints) > 0 && len(v.Nulls) == 0:
 		last, code := v.Ints[0], in.Int(v.Ints[0])
@@ -257,6 +266,13 @@ func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 		}
 	}
 	return dst
+}
+
+// expect spares a new interner its first few resizes, when up to n values are about to come.
+func (in *Interner) expect(n int) {
+	if in.filled == 0 && n > len(in.slots) {
+		in.resize(max(min(2<<bits.Len(uint(n-1)), 1<<14), len(in.slots)))
+	}
 }
 
 // translate stops at the first entry whose code is not known. With no call in it, the loop stays in registers.

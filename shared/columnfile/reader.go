@@ -43,6 +43,11 @@ func Open(r io.ReaderAt, size int64) (*Reader, error) {
 	return reader, nil
 }
 
+// Over returns a reader of another copy of the same file, which spares reading its footer again.
+func (r *Reader) Over(file io.ReaderAt) *Reader {
+	return &Reader{file: file, fields: r.fields, groups: r.groups}
+}
+
 // Fields returns the file's columns.
 func (r *Reader) Fields() []column.Field { return slices.Clone(r.fields) }
 

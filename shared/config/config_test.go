@@ -113,7 +113,7 @@ func TestDefaults(t *testing.T) {
 	same(t, c.Views[0].Grain, calendar.Hour)
 	same(t, c.Views[0].Where, config.Expression{})
 	same(t, c.Archive, config.Archive{MaxEvents: 1e6, MaxAge: 30 * time.Second})
-	same(t, c.Memory, config.Memory{Serving: 512 << 20, Speed: 128 << 20, Recompute: 256 << 20, Query: 512 << 20})
+	same(t, c.Memory, config.Memory{Serving: 512 << 20, Speed: 256 << 20, Recompute: 256 << 20, Query: 512 << 20})
 	same(t, c.Query, config.Query{Timeout: time.Minute, MaxLag: 5 * time.Second, MaxRows: 1e6})
 }
 

@@ -26,7 +26,7 @@ func readMemory(n node) Memory {
 	s := n.section("serving", "speed", "recompute", "query")
 	return Memory{
 		Serving:   parsed(s.get("serving"), parseSize, 512<<20),
-		Speed:     parsed(s.get("speed"), parseSize, 128<<20),
+		Speed:     parsed(s.get("speed"), parseSize, 256<<20),
 		Recompute: parsed(s.get("recompute"), parseSize, 256<<20),
 		Query:     parsed(s.get("query"), parseSize, 512<<20),
 	}

@@ -30,15 +30,33 @@ func (n *node) filter(b *column.Block, rows []uint32) ([]uint32, error) {
 	if len(rows) == 0 {
 		return rows, nil
 	}
-	if source := n.codedSource(b, len(rows)); source != nil {
-		if truth, err := n.eval(blockOf(n.reads[0], source.Dict)); err == nil {
-			return keepCoded(rows, source.Codes, truth.Flat().Ints), nil
-		}
+	if source, truth := n.truthByCode(b, len(rows)); source != nil {
+		return keepCoded(rows, source.Codes, truth), nil
 	}
 	if n.narrow != nil {
 		return n.narrow(b, rows)
 	}
 	return n.filterByValue(b, rows)
+}
+
+// truthByCode returns the coded column that n depends on alone, if there is one, and n's value for each code.
+func (n *node) truthByCode(b *column.Block, rows int) (*column.Vector, []int64) {
+	if source := n.codedSource(b, rows); source != nil {
+		if truth, err := n.eval(blockOf(n.reads[0], source.Dict)); err == nil {
+			return source, truth.Flat().Ints
+		}
+	}
+	return nil, nil
+}
+
+// selectCoded is keepCoded for all rows, which it writes into rows.
+func selectCoded(rows, codes []uint32, truth []int64) []uint32 {
+	kept := 0
+	for row, code := range codes {
+		rows[kept] = uint32(row)
+		kept += int(truth[code])
+	}
+	return rows[:kept]
 }
 
 func (n *node) filterByValue(b *column.Block, rows []uint32) ([]uint32, error) {

@@ -135,6 +135,9 @@ func (p *Program) SelectInto(scratch []uint32, b *column.Block) ([]uint32, error
 	if err := p.check(b); err != nil {
 		return nil, err
 	}
+	if source, truth := p.root.truthByCode(b, b.Rows); source != nil {
+		return selectCoded(column.Resize(scratch, b.Rows), source.Codes, truth), nil
+	}
 	return p.root.filter(b, allRows(scratch, b.Rows))
 }
 

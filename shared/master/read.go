@@ -8,12 +8,15 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/columnfile"
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/event"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/store"
 )
 
 var arenas = sync.Pool{New: func() any { return new(column.Arena) }}
@@ -35,7 +38,7 @@ func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Select
 		return fmt.Errorf("cannot read master data: %w", err)
 	}
 	defer object.Close()
-	r, err := columnfile.Open(object, object.Size())
+	r, err := t.open(f, object)
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", t.key(f), err)
 	}
@@ -66,6 +69,27 @@ func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Select
 		}
 	}
 	return nil
+}
+
+// footerChunks is how many column chunks' descriptions a table keeps, at some 500 bytes each.
+const footerChunks = 1 << 15
+
+func newFooters() *otter.Cache[string, *columnfile.Reader] {
+	return otter.Must(&otter.Options[string, *columnfile.Reader]{
+		MaximumWeight: footerChunks,
+		Weigher:       func(_ string, r *columnfile.Reader) uint32 { return uint32(r.Groups() * len(r.Fields())) },
+	})
+}
+
+func (t *Table) open(f delta.File, object store.Object) (*columnfile.Reader, error) {
+	if known, ok := t.footers.GetIfPresent(f.Path); ok {
+		return known.Over(object), nil
+	}
+	r, err := columnfile.Open(object, object.Size())
+	if err == nil {
+		t.footers.Set(f.Path, r.Over(nil))
+	}
+	return r, err
 }
 
 // Conform gives b the named columns (all, if nil) of today's schema, and keeps its positions.

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/maypok86/otter/v2"
+
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/columnfile"
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/schema"
@@ -21,6 +24,7 @@ type Table struct {
 	store      store.Store
 	root       string
 	log        *delta.Table
+	footers    *otter.Cache[string, *columnfile.Reader] // by path
 	timeColumn string
 	fields     []column.Field // positions included
 	schema     *schema.Schema // nil for rejects
@@ -40,7 +44,7 @@ func Rejects(s store.Store, dataset string) *Table {
 
 func open(s store.Store, root, timeColumn string, fields []column.Field) *Table {
 	return &Table{
-		store: s, root: root, log: delta.Open(s, root, timeColumn), timeColumn: timeColumn,
+		store: s, root: root, log: delta.Open(s, root, timeColumn), timeColumn: timeColumn, footers: newFooters(),
 		fields: append(fields, eventlog.PositionFields()...),
 	}
 }

@@ -78,18 +78,3 @@ func (q *Query) Run(ctx context.Context, snapshot int64, scans, reads []Task) (*
 	}
 	return result, nil
 }
-
-// Condense merges a result's blocks into one, for a result that will be used many times.
-func (q *Query) Condense(r *Result) error {
-	if len(r.Blocks) < 2 || q.Listing != nil {
-		return nil
-	}
-	table := q.Rollup.NewTable()
-	for _, b := range r.Blocks {
-		if err := table.AddPartial(b); err != nil {
-			return err
-		}
-	}
-	r.Blocks = []*column.Block{table.Export()}
-	return nil
-}

@@ -3,6 +3,7 @@ package rollup
 import (
 	"encoding/binary"
 	"math/bits"
+	"sync"
 
 	"github.com/millrace/millrace/shared/column"
 )
@@ -93,13 +94,26 @@ func (g *groups) fitsArray() bool {
 	return g.wordBits() <= 32 && g.cells() <= 1<<directBits && g.cells() <= cellsForEach*g.seen
 }
 
+var arrays = sync.Pool{New: func() any { return &[]uint32{} }}
+
+// release gives up the index, which is built again if more rows come.
+func (g *groups) release() {
+	if spare := g.direct; cap(spare) > 1<<16 {
+		arrays.Put(&spare)
+	}
+	g.direct, g.hashed = nil, nil
+}
+
 // reindex builds the index anew. Groups keep their numbers.
 func (g *groups) reindex(scratch *scratch) {
 	total := g.wordBits()
-	g.direct, g.hashed, g.count = nil, nil, 0
+	g.release()
+	g.count = 0
 	switch {
 	case g.fitsArray():
-		g.direct = []uint32{}
+		if g.direct = []uint32{}; g.cells() > 1<<16 {
+			g.direct = (*arrays.Get().(*[]uint32))[:0]
+		}
 	case total <= 64:
 		g.hashed = column.NewInterner(column.Int())
 	default:
@@ -166,7 +180,7 @@ func (g *groups) key(k int) *column.Vector {
 }
 
 func (g *groups) size() int {
-	size := 4 * cap(g.direct)
+	size := 4 * len(g.direct)
 	if g.hashed != nil {
 		size += g.hashed.Size()
 	}

@@ -48,7 +48,7 @@ func (r *Rollup) NewTable() *Table {
 // keys as wide as t's were, which spares it rebuilding its index as they widen.
 func (t *Table) Successor() *Table {
 	next := t.rollup.NewTable()
-	if t.groups.direct != nil && t.added >= int64(len(t.groups.direct)/cellsForEach) {
+	if len(t.groups.values) > 1 && t.added > AtomicRows/8 {
 		copy(next.groups.widths[1:], t.groups.widths[1:])
 		next.groups.seen = int(t.added)
 	}
@@ -222,6 +222,7 @@ func (t *Table) Keys() *column.Block {
 
 // Export returns the partial result. The table must not change again.
 func (t *Table) Export() *column.Block {
+	t.groups.release()
 	b := t.Keys()
 	for i, s := range t.rollup.states {
 		for c, v := range t.states[i].Export().Columns {

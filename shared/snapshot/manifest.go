@@ -76,3 +76,11 @@ func (m *Manifest) Day(start int64) (Day, bool) {
 	}
 	return m.Days[i], true
 }
+
+// Extent returns a span that holds the times of all events. It is empty if there are none.
+func (m *Manifest) Extent() calendar.Span {
+	if len(m.Days) == 0 {
+		return calendar.Span{}
+	}
+	return m.Days[0].Extent.Hull(m.Days[len(m.Days)-1].Extent)
+}
