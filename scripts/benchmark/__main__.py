@@ -22,6 +22,19 @@ lines:
   kafka/delay-p50 from when an event is due at the producer until a query's reply counts it:
   kafka/delay-p99 up to 30 s at 50,000 events a second, with a query every 10 ms
 
+lines for Millrace alone, with --all, or with --only and the first part of their names:
+  load            32 dashboards, caches allowed, while the newest fifth arrives at 200,000 events a second and
+                  full runs follow one another: queries a second, p99, 503s, the pace kept, the first run's time
+  start-up        with the newest tenth in the speed layer: until ready, and then the first dashboard
+  last-24h        a range whose ends are not on the view's hours; this and the rest use web events
+  half-hour-zone  days in Asia/Kolkata, from an hourly view
+  late            the run after one late event, on 14 days and on three years of days of the same size
+  dedupe          dedupe_by a key of each event, with one request in fifty sent twice
+  tenfold         each request ten times
+  wide            a dimension with a value for every two events
+  years           the events spread over three years
+  unbatched       the events on one day, and no batch run
+
 engines:
   millrace        one process, on the embedded log and a local store
   millrace-kafka  one process, on Kafka and MinIO: here ingest and single go by HTTP through Kafka
@@ -40,6 +53,7 @@ from pathlib import Path
 
 from benchmark import kafka, millrace, report
 from benchmark.events import Events
+from benchmark.extras import extras
 from benchmark.figure import Figure, size
 from benchmark.peers.clickhouse import ClickHouse
 from benchmark.peers.duck import DuckDB
@@ -67,6 +81,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/bench", None, __doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--events", type=int, default=10_000_000, help="how many (default: %(default)s)")
     parser.add_argument("--only", nargs="+", metavar="LINE", help="lines, or a part of their names: ingest speed p95")
+    parser.add_argument("--all", action="store_true", help="add the lines for Millrace alone")
     parser.add_argument("--repeats", type=int, default=21, help="of each query (default: %(default)s)")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="(default: all)")
     parser.add_argument(
@@ -84,24 +99,29 @@ def _parse_arguments() -> argparse.Namespace:
     if arguments.events < 10 or arguments.repeats < 1:
         parser.error("--events must be at least 10, and --repeats at least 1")
     for name in arguments.only or []:
-        if not any(_lines(WORKLOADS[workload], [name]) for workload in arguments.workloads):
+        if not any(_lines(WORKLOADS[workload], [name], arguments.all) for workload in arguments.workloads):
             parser.error(f"there is no line {name!r}: --help lists them")
     return arguments
 
 
-def _lines(workload: Workload, only: Sequence[str] | None) -> list[str]:
-    lines = [line for scenario in scenarios(workload) for line in scenario.lines]
-    return [line for line in lines if not only or {line, *line.split("/")} & set(only)]
+def _lines(workload: Workload, only: Sequence[str] | None, with_extras: bool) -> list[str]:
+    usual, extra = ([line for each in kind(workload) for line in each.lines] for kind in (scenarios, extras))
+    if not only:
+        return usual + extra if with_extras else usual
+    chosen = [line for line in usual if {line, *line.split("/")} & set(only)]
+    return chosen + [line for line in extra if with_extras or {line, line.split("/")[0]} & set(only)]
 
 
-def _measure_millrace(start: Starter, events: Events, lines: Sequence[str], repeats: int) -> Figures:
+def _measure_millrace(start: Starter, usual: Events, lines: Sequence[str], repeats: int) -> Figures:
     peaks: dict[str, int] = {}
-    for scenario in scenarios(events.workload):
-        if not set(scenario.lines).isdisjoint(lines):
-            with empty_folder() as folder, start(events.workload, folder) as engine:
-                yield from scenario.run(Trial(engine, events, lines, repeats))
-                peaks[scenario.memory_line] = max(peaks.get(scenario.memory_line, 0), engine.peak_memory())
-    yield from ((line, size(peak)) for line, peak in peaks.items())
+    for scenario in scenarios(usual.workload) + extras(usual.workload):
+        if set(scenario.lines).isdisjoint(lines):
+            continue
+        events = scenario.events(usual.count) if scenario.events else usual
+        with empty_folder() as folder, start(events.workload, folder) as engine:
+            yield from scenario.run(Trial(engine, events, lines, repeats))
+            peak = peaks[scenario.memory_line] = max(peaks.get(scenario.memory_line, 0), engine.peak_memory())
+        yield scenario.memory_line, size(peak)
 
 
 def _collect(figures: Figures, lines: Sequence[str]) -> dict[str, Figure]:
@@ -151,7 +171,7 @@ def main() -> None:
 
     everything: list[Column] = []
     for name in arguments.workloads:
-        if lines := _lines(WORKLOADS[name], arguments.only):
+        if lines := _lines(WORKLOADS[name], arguments.only, arguments.all):
             events = Events(WORKLOADS[name], arguments.events)
             columns = [saved.get((name, engine)) or measure(engine, events, lines) for engine in arguments.engines]
             print(f"\n{report.render(lines, [c for c in columns if c.figures] or columns, PEERS, began)}\n", flush=True)

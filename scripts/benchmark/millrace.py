@@ -3,22 +3,36 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from benchmark.wire import Wire
 from benchmark.workload import Workload
+from harness.client import Json
 from harness.failure import expect, wait_until
 from harness.oracle import Body
 from harness.server import Servers, serve
 from harness.workspace import build
 
+# Each is built once, so that a scenario can have that done before its clock starts.
+load_program = cache(build)
+
 
 @dataclass(frozen=True)
 class Load:
+    seconds: float
+    p99_seconds: float
+
+
+@dataclass(frozen=True)
+class Asked:
+    answered: int
+    refused: int
     seconds: float
     p99_seconds: float
 
@@ -38,9 +52,11 @@ class Millrace:
         self._folder = folder
         self._sent = 0
         self._in_batch = 0
+        self._duplicates = 0
 
-    def ingest(self, bodies: Sequence[Body], writers: int) -> None:
-        """Return once the events are durable and queryable."""
+    def ingest(self, bodies: Sequence[Body], writers: int, resent: Sequence[Body] = ()) -> None:
+        """Return once the events are durable and queryable. The dataset must drop those that are `resent`."""
+        every = [*bodies, *resent]
 
         def write(share: Sequence[Body]) -> None:
             with closing(self._ingest.another()) as client:
@@ -48,7 +64,8 @@ class Millrace:
                     expect("accepted", client.send_file(self._dataset, body.path), len(body.events))
 
         with ThreadPoolExecutor(writers) as pool:
-            list(pool.map(write, [bodies[writer::writers] for writer in range(writers)]))
+            list(pool.map(write, [every[writer::writers] for writer in range(writers)]))
+        self._duplicates += sum(len(body.events) for body in resent)
         self._await_queryable(bodies)
 
     def send(self, body: Body) -> None:
@@ -68,6 +85,21 @@ class Millrace:
         self._await_queryable([body])
         return load
 
+    def ask_for(self, seconds: float, requests: Sequence[Json], clients: int) -> Asked:
+        """Have many clients ask in turn, with caches allowed."""
+        flags = {"address": self._client.address, "clients": clients, "duration": f"{seconds:f}s"}
+        return Asked(**self._run_load("scripts/queryload", flags, list(map(json.dumps, requests))))
+
+    def recompute_until(self, done: Callable[[], bool]) -> list[float]:
+        """Follow one full run with another while events arrive, and return the seconds of each."""
+        seconds: list[float] = []
+        with closing(self._client.another()) as client:
+            while not (seconds and done()):
+                began = time.perf_counter()
+                client.run_batch(self._dataset, full=True)
+                seconds.append(time.perf_counter() - began)
+        return seconds
+
     def settle(self) -> None:
         """Run a batch through its handoff."""
         self._client.close()
@@ -77,7 +109,8 @@ class Millrace:
 
     def recompute(self) -> None:
         self._client.close()
-        expect("events_read", self._client.run_batch(self._dataset, full=True)["events_read"], self._sent)
+        run = self._client.run_batch(self._dataset, full=True)
+        expect("events_read", run["events_read"], self._sent + self._duplicates)
 
     def connect(self) -> closing[Wire]:
         self._ingest.close()
@@ -104,9 +137,13 @@ class Millrace:
                     total += Path(folder, name).stat().st_blocks * 512
         return total
 
-    def _run_load(self, package: str, flags: Mapping[str, object], files: Sequence[Path] = ()) -> dict[str, float]:
+    def _run_load(self, package: str, flags: Mapping[str, object], arguments: Sequence[object] = ()) -> Json:
         """Run one of the Go programs that make load, and return the figures that it prints."""
-        command = [str(build(package)), *(f"-{name}={value}" for name, value in flags.items()), *map(str, files)]
+        command = [
+            str(load_program(package)),
+            *(f"-{name}={value}" for name, value in flags.items()),
+            *map(str, arguments),
+        ]
         output = subprocess.check_output(command, env=os.environ | {"MILLRACE_TOKEN": self._client.token})
         return dict(json.loads(output))
 
@@ -121,6 +158,7 @@ class Millrace:
         catalog = self._client.dataset(self._dataset)
         shares = catalog["batch_events"], catalog["speed_events"]
         expect("(batch_events, speed_events)", shares, (self._in_batch, self._sent - self._in_batch))
+        expect("duplicate_events", catalog["duplicate_events"], self._duplicates)
 
 
 @contextmanager

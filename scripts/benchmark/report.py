@@ -88,7 +88,7 @@ def render(lines: Sequence[str], columns: Sequence[Column], peers: Collection[st
 def _verdict(line: str, ours: Figure | None, best_peer: Figure | None) -> list[str]:
     ratio = best_peer.value / ours.value if ours and best_peer else None
     target, met = "", None
-    if limit := _LIMITS.get(line):
+    if limit := _LIMITS.get(line) or _LIMITS.get(line.split("/")[-1]):
         target, met = limit.text, ours.value <= limit.value if ours else None
     elif least := _RATIOS.get(line.split("/")[0]):
         target, met = f"{least}x", ratio >= least if ratio else None

@@ -32,9 +32,7 @@ def _history(trial: Trial) -> Figures:
 
 
 def _live(trial: Trial) -> Figures:
-    trial.engine.ingest(trial.events.older, WRITERS)
-    trial.engine.settle()
-    trial.engine.ingest(trial.events.newest_tenth, WRITERS)
+    trial.fill_both_layers()
     yield from trial.time_dashboard("speed")
     if any(line.startswith("refresh/") for line in trial.lines):
         yield from _refreshes(trial)

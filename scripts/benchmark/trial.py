@@ -45,6 +45,12 @@ class Trial:
     lines: Sequence[str]
     repeats: int
 
+    def fill_both_layers(self) -> None:
+        """Send all events, and leave the newest tenth in the speed layer."""
+        self.engine.ingest(self.events.older, WRITERS)
+        self.engine.settle()
+        self.engine.ingest(self.events.newest_tenth, WRITERS)
+
     def median(self, query: Query, repeats: int, events: str = "") -> float:
         """Ask without caches, and then check each answer: an engine that waits for a check goes cold."""
         truth = self.events.truth(query, events)
@@ -63,10 +69,10 @@ class Trial:
         if line in self.lines:
             yield line, duration(self.median(query, self.repeats, events))
 
-    def time_dashboard(self, group: str) -> Figures:
-        self.check()
+    def time_dashboard(self, group: str, events: str = "") -> Figures:
+        self.check(events)
         for query in self.events.workload.queries:
-            yield from self.time_query(f"{group}/{query.name}", query)
+            yield from self.time_query(f"{group}/{query.name}", query, events)
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,8 @@ class Scenario:
 
     run: Callable[[Trial], Figures]
     lines: list[str]
-    memory_line: str = "memory"  # which takes its peak
+    memory_line: str = "memory"  # which takes its peak, if any does
+    events: Callable[[int], Events] | None = None  # given the count asked for; by default the workload's own
 
 
 def dashboard_lines(workload: Workload, group: str) -> list[str]:

@@ -1,24 +1,20 @@
 // Command postload posts each line of a file as a request of its own, from
-// many connections, and prints the time that took as JSON. It writes prepared
-// bytes to sockets, as it shares its cores with the server that it measures.
+// many connections, and prints the time that took as JSON.
 // It sends the token in MILLRACE_TOKEN.
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/scripts/rawhttp"
 )
 
 // patience bounds the whole load, so that a stuck server ends it.
@@ -47,14 +43,9 @@ func run(address, path, file string, clients int) error {
 	if err != nil {
 		return err
 	}
-	var authorization string
-	if token := os.Getenv("MILLRACE_TOKEN"); token != "" {
-		authorization = "Authorization: Bearer " + token + "\r\n"
-	}
 	var l load
 	for line := range bytes.Lines(events) {
-		l.requests = append(l.requests, fmt.Appendf(nil,
-			"POST %s HTTP/1.1\r\nHost: %s\r\n%sContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", path, address, authorization, len(line), line))
+		l.requests = append(l.requests, rawhttp.Post(address, path, line))
 	}
 	if len(l.requests) == 0 || clients < 1 {
 		return fmt.Errorf("cannot post %d events from %d clients: give at least one of each", len(l.requests), clients)
@@ -69,47 +60,25 @@ func run(address, path, file string, clients int) error {
 		return err
 	}
 	took := time.Since(began)
-	slices.Sort(l.latencies)
 	return json.NewEncoder(os.Stdout).Encode(map[string]float64{
-		"seconds": took.Seconds(), "p99_seconds": l.latencies[len(l.latencies)*99/100].Seconds(),
+		"seconds": took.Seconds(), "p99_seconds": rawhttp.P99(l.latencies).Seconds(),
 	})
 }
 
 // client sends requests over one connection until none is left.
 func (l *load) client(address string, deadline time.Time) error {
-	conn, err := net.Dial("tcp", address)
+	conn, err := rawhttp.Dial(address, deadline)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(deadline); err != nil {
-		return err
-	}
-	replies := bufio.NewReader(conn)
 	for {
 		i := int(l.taken.Add(1)) - 1
 		if i >= len(l.requests) {
 			return nil
 		}
-		began := time.Now()
-		if _, err = conn.Write(l.requests[i]); err == nil {
-			err = readReply(replies)
-		}
-		if err != nil {
+		if l.latencies[i], err = conn.Exchange(l.requests[i]); err != nil {
 			return fmt.Errorf("cannot post line %d: %w", i+1, err)
 		}
-		l.latencies[i] = time.Since(began)
 	}
-}
-
-func readReply(from *bufio.Reader) error {
-	reply, err := http.ReadResponse(from, nil)
-	if err != nil {
-		return err
-	}
-	if reply.StatusCode != http.StatusOK {
-		problem, _ := io.ReadAll(reply.Body) // the status is the error; the body only explains it
-		return fmt.Errorf("%s: %s", reply.Status, problem)
-	}
-	return reply.Body.Close() // which reads it to its end
 }
