@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from benchmark.peers.peer import Peer, Result
+from benchmark.peers.peer import CORES, Peer, Result
 from benchmark.workload import Query, Schema
 from harness.oracle import literal
 
@@ -29,6 +29,7 @@ class ClickHouse(Peer):
         self._folder = folder
         self._schema = schema
         self._views = schema.views if with_views else {}
+        self._parse_in_parallel = True
         self._main = self._connect()
         time_column = schema.columns.split()[0]
         self._main.query(f"create table events ({schema.columns}) engine MergeTree order by {time_column}")
@@ -43,8 +44,13 @@ class ClickHouse(Peer):
     def version(self) -> str:
         return f"ClickHouse {self._rows(self._main.query('select version()', 'JSONCompactEachRow'))[0][0]}"
 
+    def ingest(self, files: Sequence[Path], writers: int) -> None:
+        self._parse_in_parallel = writers < CORES  # without a core to spare, it only costs
+        super().ingest(files, writers)
+
     def write(self, files: Sequence[Path]) -> None:
         connection = self._connect()
+        connection.query(f"set input_format_parallel_parsing = {self._parse_in_parallel:d}")
         for file in files:
             connection.query(self._schema.insert.format(file=literal(file)))
         connection.close()

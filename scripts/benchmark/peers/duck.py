@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from benchmark.peers.peer import Peer, Result
+from benchmark.peers.peer import CORES, Peer, Result
 from benchmark.workload import Query, Schema
 from harness.oracle import literal
 
@@ -36,6 +36,12 @@ class DuckDB(Peer):
 
     def version(self) -> str:
         return f"DuckDB {duckdb.__version__}"
+
+    def ingest(self, files: Sequence[Path], writers: int) -> None:
+        # Each writer works too, and threads beyond the cores only slow them.
+        self._main.execute(f"set threads = {max(1, CORES - writers + 1)}")
+        super().ingest(files, writers)
+        self._main.execute("reset threads")
 
     def write(self, files: Sequence[Path]) -> None:
         steps = [self._schema.insert.replace("{table}", "events")]

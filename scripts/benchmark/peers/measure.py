@@ -1,6 +1,5 @@
 """A peer's figure for each line."""
 
-import os
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,7 @@ from functools import partial
 
 from benchmark.events import Events
 from benchmark.figure import duration, size
-from benchmark.peers.peer import Peer, in_child
+from benchmark.peers.peer import CORES, Peer, in_child
 from benchmark.trial import WRITERS, Figures, empty_folder, timed
 from benchmark.workload import Query
 from harness.failure import CheckError, expect
@@ -69,7 +68,7 @@ class Measure:
         tried = {}
         for sql in peer.spellings(query):
             try:
-                for threads in sorted({1, len(os.sched_getaffinity(0))}):
+                for threads in sorted({1, CORES}):
                     tried[sql, threads] = min(self._times(peer, query, sql, threads, _TRIES))
             except CheckError as error:
                 if not query.bounds:
@@ -89,7 +88,7 @@ class Measure:
     def _check(self, peer: Peer) -> None:
         """Check the views through the first spelling of each query, which reads one."""
         for query in self._events.workload.queries:
-            self._times(peer, query, peer.spellings(query)[0], len(os.sched_getaffinity(0)), 1)
+            self._times(peer, query, peer.spellings(query)[0], CORES, 1)
 
     def _times(self, peer: Peer, query: Query, sql: str, threads: int, repeats: int) -> list[float]:
         truth = self._events.truth(query)

@@ -1,6 +1,7 @@
 """What the measurements need of a peer."""
 
 import multiprocessing
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from benchmark.workload import Query, Schema
+
+CORES = len(os.sched_getaffinity(0))
 
 # A result's rows, with times in RFC 3339, and the seconds that it took.
 Result = tuple[list[Sequence[Any]], float]
