@@ -22,7 +22,7 @@ const (
 	lookEvery = 200 * time.Millisecond
 	// While more events than this arrive in a second, ingest and indexing need the
 	// processors more than archiving does, and only age starts a commit.
-	burstRate   = 500_000
+	burstRate   = 250_000
 	commitBytes = 128 << 20 // of decoded events: the most that one commit holds in memory
 )
 

@@ -95,7 +95,7 @@ func (b *builder) add(events *column.Block) error {
 
 func (b *builder) flush(ctx context.Context, d *dataset.Handle) error {
 	full := b.table
-	b.table = b.view.Rollup.NewTable()
+	b.table = full.Successor()
 	for day, rows := range full.ExportByDay() { // there is at most one
 		data := bytes.NewBuffer(make([]byte, 0, rows.Size()))
 		w := columnfile.NewWriter(data, rows.Fields())

@@ -28,10 +28,12 @@ type plan struct {
 	query    *partial.Query
 	measures view.Measures
 	metrics  []view.Term // those shown, then those only ordered or filtered by; spelled over measures
+	deciding []string    // the metrics that having, order_by and top read
 	shown    []string    // the reply's columns
 	having   sql.Expr
 	order    []column.Order
-	shift    *shift // with compare
+	ranking  []column.Order // of top
+	shift    *shift         // with compare
 }
 
 func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan, error) {
@@ -180,21 +182,23 @@ func (p *plan) chooseMetrics() (err error) {
 	if p.having, err = p.parseCondition("having", p.Having, columns); err != nil {
 		return err
 	}
-	needed = slices.Clone(needed)
 	for _, name := range view.ColumnsIn(p.having) {
-		needed = append(needed, metricOf[name])
+		p.deciding = append(p.deciding, metricOf[name])
 	}
 	for _, text := range p.OrderBy {
 		name, descending := strings.CutPrefix(text, "-")
 		if !slices.Contains(namesOf(columns), name) {
 			return problem.Invalid("order_by: %s", view.Unknown("column", name, namesOf(columns)))
 		}
-		p.order, needed = append(p.order, column.Order{Name: name, Descending: descending}), append(needed, metricOf[name])
+		p.order, p.deciding = append(p.order, column.Order{Name: name, Descending: descending}), append(p.deciding, metricOf[name])
 	}
 	if p.Top != nil {
-		needed = append(needed, p.view.Metrics[0].Name) // leads if no other is named
+		if p.ranking = slices.DeleteFunc(slices.Clone(p.order), func(o column.Order) bool { return o.Name == rollup.Time }); len(p.ranking) == 0 {
+			first := slices.Concat(needed, view.Names(p.view.Metrics))[0]
+			p.ranking, p.deciding = []column.Order{{Name: first, Descending: true}}, append(p.deciding, first)
+		}
 	}
-	return p.bindMetrics(needed)
+	return p.bindMetrics(slices.Concat(needed, p.deciding))
 }
 
 // availableColumns returns all that a row could have, and the metric that each is derived from.

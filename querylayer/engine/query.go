@@ -18,7 +18,7 @@ func (e *Engine) Query(ctx context.Context, params *Params) (*Answer, error) {
 		if err != nil {
 			return nil, err
 		}
-		return e.execute(ctx, p)
+		return e.executeShortlisted(ctx, p)
 	})
 }
 

@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/partial"
-	"github.com/millrace/millrace/shared/rollup"
 )
 
 // keepLeaders drops all groups but those that lead over the whole range. It
@@ -24,12 +21,8 @@ func (e *Engine) keepLeaders(p *plan, parts periods) (periods, error) {
 	if err != nil {
 		return parts, err
 	}
-	order := slices.DeleteFunc(slices.Clone(p.order), func(o column.Order) bool { return o.Name == rollup.Time })
-	if len(order) == 0 {
-		order = []column.Order{{Name: p.metrics[0].Name, Descending: true}}
-	}
 	keyNames := namesOf(whole.Rollup.Keys())
-	top := page(rows, thenBy(order, keyNames...), 0, *p.Top).Only(keyNames)
+	top := page(rows, thenBy(p.ranking, keyNames...), 0, *p.Top).Only(keyNames)
 	leaders := map[string]bool{}
 	for row := range top.Rows {
 		leaders[string(column.AppendRowKey(nil, top.Columns, row))] = true

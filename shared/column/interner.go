@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // Interner numbers the distinct values of one type, null included, from 0 in
@@ -232,6 +233,9 @@ func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 	start, rows := len(dst), v.Len()
 	dst = Reserve(dst, rows)[:start+rows]
 	out := dst[start:]
+	if v.Dict != nil && v.Type.Layout() == InInts && 2*v.Dict.Len() > rows {
+		v = v.Flat() // a selection, whose rows hardly share entries
+	}
 	switch {
 	case v.Dict != nil && v.Dict.Len() <= 8*rows:
 		in.expect(min(rows, v.Dict.Len()))
@@ -241,7 +245,7 @@ func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 			known[v.Codes[i]] = in.Row(v.Dict, int(v.Codes[i])) + 1
 		}
 	case v.Dict == nil && len(v.Nulls) == 0 && v.Type.Layout() == InData:
-		in.expect(rows)
+		in.expect(min(rows, 1<<13))
 		var texts [128][]byte
 		for first := 0; first < rows; first += len(texts) {
 			some := texts[:min(len(texts), rows-first)]
@@ -252,6 +256,7 @@ func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 			}
 			in.InternTexts(out[first:first], some)
 		}
+	case len(v.Ints) > 0 && in.internClose(out, v):
 	case len(v.Ints) > 0 && len(v.Nulls) == 0:
 		last, code := v.Ints[0], in.Int(v.Ints[0])
 		for i, x := range v.Ints {
@@ -268,10 +273,34 @@ func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
 	return dst
 }
 
+// internClose does flat ints that lie close together, and looks up each value once. It reports whether they do.
+func (in *Interner) internClose(out []uint32, v *Vector) bool {
+	limit := uint64(2 * len(out))
+	least, most := v.Ints[0], v.Ints[0]
+	for chunk := range slices.Chunk(v.Ints, 256) {
+		if least, most = min(least, slices.Min(chunk)), max(most, slices.Max(chunk)); uint64(most-least) >= limit {
+			return false
+		}
+	}
+	null := uint32(most-least) + 1
+	for i, x := range v.Ints {
+		out[i] = uint32(x - least)
+	}
+	for i, isNull := range v.Nulls {
+		out[i] += (null - out[i]) * uint32(1-oneUnless(isNull))
+	}
+	in.dictCodes = Extend(in.dictCodes[:0], int(null)+1)
+	in.expect(int(null) / 2)
+	for i := translate(out, out, in.dictCodes); i < len(out); i += translate(out[i:], out[i:], in.dictCodes) {
+		in.dictCodes[out[i]] = in.Row(v, i) + 1
+	}
+	return true
+}
+
 // expect spares a new interner its first few resizes, when up to n values are about to come.
 func (in *Interner) expect(n int) {
 	if in.filled == 0 && n > len(in.slots) {
-		in.resize(max(min(2<<bits.Len(uint(n-1)), 1<<14), len(in.slots)))
+		in.resize(max(min(2<<bits.Len(uint(n-1)), 1<<16), len(in.slots)))
 	}
 }
 

@@ -88,7 +88,12 @@ func (v *Vector) Compact() *Vector {
 
 // Unnest returns the items of a vector of lists, and the row that each is from.
 func (v *Vector) Unnest() (items *Vector, owners []uint32) {
-	var rows []uint32
+	total := 0
+	for row := range v.Len() {
+		_, from, to := v.List(row)
+		total += to - from
+	}
+	rows, owners := make([]uint32, 0, total), make([]uint32, 0, total)
 	for row := range v.Len() {
 		for _, from, to := v.List(row); from < to; from++ {
 			rows, owners = append(rows, uint32(from)), append(owners, uint32(row))
@@ -98,4 +103,30 @@ func (v *Vector) Unnest() (items *Vector, owners []uint32) {
 		v = v.Dict
 	}
 	return v.Items.Take(rows), owners
+}
+
+// NonNull returns the rows that are not null, of a vector that MayHaveNulls.
+// Each row is stored and only some are kept, as a branch would be mispredicted.
+func (v *Vector) NonNull() []uint32 {
+	rows, kept := make([]uint32, v.Len()), 0
+	if v.Dict == nil {
+		for row, null := range v.Nulls {
+			rows[kept] = uint32(row)
+			kept += oneUnless(null)
+		}
+		return rows[:kept]
+	}
+	nulls := v.Dict.Nulls
+	for row, code := range v.Codes {
+		rows[kept] = uint32(row)
+		kept += oneUnless(nulls[code])
+	}
+	return rows[:kept]
+}
+
+func oneUnless(b bool) int {
+	if b {
+		return 0
+	}
+	return 1
 }

@@ -34,12 +34,13 @@ func insertNulls(v *column.Vector, defined []byte) {
 func spread[T any](values []T, defined []byte, null T) []T {
 	next := len(values)
 	values = column.Extend(values, len(defined))
+	either := [2]T{null}
 	for row := len(defined) - 1; row >= next; row-- {
-		values[row] = null
-		if defined[row] != 0 {
-			next--
-			values[row] = values[next]
-		}
+		// A choice between two in memory, as a branch on the nulls would be mispredicted.
+		present := int(defined[row] & 1)
+		next -= present
+		either[1] = values[next]
+		values[row] = either[present]
 	}
 	return values
 }

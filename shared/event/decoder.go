@@ -88,6 +88,7 @@ func (d *Decoder) Reset() {
 		d.fields[i].text, d.fields[i].unescaped = nil, d.fields[i].unescaped[:0]
 	}
 	d.extra.reset()
+	clear(d.shapes.undeclared[:cap(d.shapes.undeclared)])
 	d.scanner.data, d.kept, d.rows, d.textBytes, d.staged, d.stagedBytes = nil, d.kept[:0], 0, 0, 0, 0
 }
 
@@ -132,7 +133,9 @@ func (d *Decoder) scan(text []byte) int {
 
 // accept keeps the event just scanned, which has size bytes, if every field can take its value.
 func (d *Decoder) accept(size int) *Reject {
-	if !d.matched {
+	if d.matched {
+		d.shapes.matched()
+	} else {
 		if bad := d.stage(); bad != nil {
 			return bad
 		}

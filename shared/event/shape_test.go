@@ -27,17 +27,22 @@ func TestKnownShapesDecodeAsNewOnesDo(t *testing.T) {
 			return []byte(randomValue(r, name, 1))
 		}
 	}
+	optional := regexp.MustCompile(`\[[^][]*]`)
+	sometimes := func(template []byte) []byte {
+		return optional.ReplaceAllFunc(template, func(part []byte) []byte { return pick(r, nil, part[1:len(part)-1]) })
+	}
 	accepted := 0
 	for _, template := range []string{
 		`{"t":<t>,"s":<s>,"i":<i>,"f":<f>}`,
 		`{ "f": <f>, "unknown": <o>, "s": <s>, "t": <t>, "l": <l>, "b": <b>, "d": <d>, "i": <i> }`,
 		`{"o":{"s":<s>,"z":<f>,"p":{"i":<i>}},"t":<t>,"a_key_longer_than_twenty_four_bytes":<s>}`,
+		`{"t":<t>[,"s":<s>][, "i":<i>][,"x":<f>][,"o":{"z":<b>[,"s":<s>]}][,"f": <f>]}`,
 		`{"t":<t>,"o":<null>,"o.s":<s>,"i":<i>}`,
 		`{"t":<t>,"o.s":<s>,"o":{"s":<s>,"p":<f>}}`,
 	} {
 		var body []byte
 		for range 1500 {
-			text := slot.ReplaceAllFunc([]byte(template), value)
+			text := slot.ReplaceAllFunc(sometimes(sometimes([]byte(template))), value)
 			if r.IntN(8) == 0 {
 				text[1+r.IntN(len(text)-1)] = pick(r, []byte("\"\\{}[],:0-+.eu \x00\x1f\x80\xff")...)
 			}

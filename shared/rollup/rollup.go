@@ -42,6 +42,9 @@ type Spec struct {
 	Grouping
 	Buckets *calendar.Buckets `json:"buckets,omitempty"`
 	States  []aggregate.Spec  `json:"states,omitempty"`
+	// Focus, unless nil, has the column.AppendRowKey of the Keys of some groups.
+	// In all other groups, the states that grow are left empty.
+	Focus [][]byte `json:"focus,omitempty"`
 }
 
 // Expressions returns all the SQL in the spec.

@@ -19,6 +19,7 @@ type Table struct {
 	rollup *Rollup
 	groups *groups
 	states []aggregate.State
+	focus  *focus // or nil
 	added  int64
 }
 
@@ -36,7 +37,7 @@ var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
 // NewTable returns a table with no groups.
 func (r *Rollup) NewTable() *Table {
-	t := &Table{rollup: r, groups: newGroups(r.keys)}
+	t := &Table{rollup: r, groups: newGroups(r.keys), focus: newFocus(r.spec.Focus)}
 	for _, s := range r.states {
 		empty, _ := s.spec.New(s.types) // Compile made one already
 		t.states = append(t.states, empty)
@@ -72,9 +73,9 @@ func (t *Table) AddEvents(events *column.Block) error {
 		for i, in := range inputs {
 			switch {
 			case !in.filtered:
-				t.states[i].Update(withoutNulls(groups, in.args))
+				t.states[i].Update(t.narrow(&t.rollup.states[i], groups, in.args))
 			case len(in.rows) > 0:
-				t.states[i].Update(withoutNulls(column.Gather(nil, groups, in.rows), in.args))
+				t.states[i].Update(t.narrow(&t.rollup.states[i], column.Gather(nil, groups, in.rows), in.args))
 			}
 		}
 		return nil
@@ -157,7 +158,7 @@ func (t *Table) merge(groups []uint32, b *column.Block) error {
 		if err != nil {
 			return err
 		}
-		if err := t.states[i].Merge(withoutNulls(groups, stored)); err != nil {
+		if err := t.states[i].Merge(t.narrow(&s, groups, stored)); err != nil {
 			return err
 		}
 	}
@@ -172,28 +173,6 @@ func columnsOf(b *column.Block, fields []column.Field) ([]*column.Vector, error)
 		}
 	}
 	return vectors, nil
-}
-
-// withoutNulls drops the rows where any vector is null, so that no state has to.
-func withoutNulls(groups []uint32, vectors []*column.Vector) ([]uint32, []*column.Vector) {
-	for v := range slices.Values(vectors) {
-		if !v.MayHaveNulls() {
-			continue
-		}
-		rows := make([]uint32, 0, len(groups))
-		for row := range groups {
-			if !v.Null(row) {
-				rows = append(rows, uint32(row))
-			}
-		}
-		if len(rows) < len(groups) {
-			groups = column.Gather(nil, groups, rows)
-			for i := range vectors {
-				vectors[i] = vectors[i].Take(rows)
-			}
-		}
-	}
-	return groups, vectors
 }
 
 // Groups returns the number of groups.
