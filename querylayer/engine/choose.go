@@ -9,7 +9,6 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/expr"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/sql"
@@ -123,62 +122,4 @@ func (c choice) rows() *column.Block {
 		b.Rows, used = b.Rows+1, 0
 	}
 	return b
-}
-
-// timeRange takes the conditions that compare the event's time with a constant, as a span, and returns the rest.
-func timeRange(conditions []sql.Expr, timeColumn string, scope expr.Scope) (span calendar.Span, rest []sql.Expr) {
-	span = calendar.AllTime()
-	bound := func(left sql.Expr, op string, right sql.Expr) (calendar.Span, bool) {
-		if c, ok := left.(*sql.Column); !ok || c.Name != timeColumn {
-			return span, false
-		}
-		// Beside a timestamp, the constant is converted as the comparison would convert it.
-		at, err := view.Constant(&sql.Call{Name: "coalesce", Args: []sql.Expr{right, &sql.Cast{Operand: &sql.Literal{}, Type: "timestamp"}}}, scope)
-		if err != nil || at.Type != column.Timestamp() || at.Null(0) {
-			return span, false
-		}
-		return spanWhere(op, at.Int(0))
-	}
-	mirrored := map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
-	for _, condition := range conditions {
-		var (
-			s  calendar.Span
-			ok bool
-		)
-		switch c := condition.(type) {
-		case *sql.Binary:
-			if s, ok = bound(c.Left, c.Op, c.Right); !ok {
-				s, ok = bound(c.Right, mirrored[c.Op], c.Left)
-			}
-		case *sql.Between:
-			low, lowOK := bound(c.Operand, ">=", c.Low)
-			high, highOK := bound(c.Operand, "<=", c.High)
-			s, ok = low.Intersect(high), lowOK && highOK
-		}
-		if ok {
-			span = span.Intersect(s)
-		} else {
-			rest = append(rest, condition)
-		}
-	}
-	return span, rest
-}
-
-func spanWhere(op string, at int64) (calendar.Span, bool) {
-	s := calendar.AllTime()
-	switch at = min(max(at, s.From), s.To); op {
-	case "<":
-		s.To = at
-	case "<=":
-		s.To = at + 1
-	case ">":
-		s.From = at + 1
-	case ">=":
-		s.From = at
-	case "=":
-		s = calendar.Span{From: at, To: at + 1}
-	default:
-		return s, false
-	}
-	return s, true
 }

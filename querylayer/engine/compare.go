@@ -28,7 +28,9 @@ func (p *plan) parseCompare() (*shift, error) {
 	}
 	s := &shift{}
 	if p.Compare == "previous" {
-		s.spanning(p.window)
+		if s.spanning(p.window); p.buckets != nil && !s.wholeBuckets(p.buckets.Period()) {
+			s = coveringBuckets(p.window)
+		}
 	} else {
 		period, err := calendar.ParsePeriod(p.Compare)
 		if err != nil {
@@ -63,6 +65,18 @@ func (s *shift) spanning(w window) {
 		s.days = int((calendar.Floor(to, calendar.Day) - calendar.Floor(from, calendar.Day)) / calendar.Day)
 	default:
 		s.micros = w.span.To - w.span.From
+	}
+}
+
+// coveringBuckets returns the least shift by whole buckets that clears the range.
+func coveringBuckets(w window) *shift {
+	months, days, micros := w.buckets.Period().Parts()
+	atMost := int64(31*months+days)*calendar.Day + micros
+	for n := max((w.span.To-w.span.From)/atMost-1, 1); ; n++ {
+		s := &shift{months: int(n) * months, days: int(n) * days, micros: n * micros}
+		if s.move(w.span.To, -1, w.zone) <= w.span.From {
+			return s
+		}
 	}
 }
 

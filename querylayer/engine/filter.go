@@ -27,6 +27,9 @@ func (f Filter) conditions(v *view.View, drop bool) ([]sql.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
+		if drop && len(f[name]) == 0 {
+			continue
+		}
 		in := &sql.In{Operand: &sql.Column{Name: name}}
 		keepNull := drop
 		for _, value := range f[name] {

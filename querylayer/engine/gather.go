@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"time"
 
@@ -109,16 +108,17 @@ func (e *Engine) request(d *view.Dataset, now time.Time, scan *bool, allowStale 
 	}
 }
 
-var mayReadClock = regexp.MustCompile(`now|today|current_`)
-
 func (e *Engine) compile(ctx context.Context, r partial.Request) (*partial.Query, error) {
 	d, err := e.Catalog.Dataset(r.DatasetName)
 	if err != nil {
 		return nil, err
 	}
 	r.Lookups, r.NoCache = d.LookupsIn(r.Spec), ctx.Value(noCache{}) != nil
-	if !slices.ContainsFunc(r.Spec.Expressions(), mayReadClock.MatchString) {
-		r.Now = time.Time{} // so that the request is the same the next time
+	// Without the clock the request is the same the next time. It compiles unless it reads the clock.
+	timeless := r
+	timeless.Now = time.Time{}
+	if q, err := partial.Compile(timeless, e.Catalog); err == nil {
+		return q, nil
 	}
 	return partial.Compile(r, e.Catalog)
 }

@@ -123,7 +123,7 @@ func (p *plan) grouping() (rollup.Grouping, error) {
 	if err := errors.Join(keptErr, droppedErr, whereErr); err != nil {
 		return rollup.Grouping{}, err
 	}
-	return p.view.Narrow(slices.Concat(kept, dropped, sql.Conjuncts(where)), keys), nil
+	return p.view.Narrow(slices.Concat(kept, sql.Conjuncts(where)), dropped, keys), nil
 }
 
 // parseCondition returns nil for no text.
@@ -134,6 +134,9 @@ func (p *plan) parseCondition(key, text string, columns []column.Field) (sql.Exp
 	e, err := view.Parse(text, columns)
 	if err == nil && rollup.Unnests(e) {
 		err = sql.Errorf(e.Pos(), "unnest cannot be used in a condition: use list_contains")
+	}
+	if err == nil && key == "having" && view.FirstAggregate(e) != nil {
+		err = sql.Errorf(e.Pos(), "name one of the view's metrics in place of an aggregate: %s", strings.Join(view.Names(p.view.Metrics), ", "))
 	}
 	if err == nil {
 		scope := p.scope

@@ -177,9 +177,14 @@ func (s *stage) over(ctx context.Context, q *partial.Query, source *column.Block
 		return nil, 0, err
 	}
 	if !s.grouped {
-		if rows, err = r.Project(source); err == nil {
-			err = q.CheckMemory(int64(rows.Size()))
-		}
+		rows = column.NewBlock(r.Keys())
+		err = r.Project(source, func(keys *column.Block) error {
+			if err := cmp.Or(ctx.Err(), q.CheckMemory(int64(rows.Size()+keys.FlatSize()))); err != nil {
+				return err
+			}
+			rows.Append(keys)
+			return nil
+		})
 		if err != nil {
 			return nil, 0, err
 		}
@@ -189,11 +194,8 @@ func (s *stage) over(ctx context.Context, q *partial.Query, source *column.Block
 	if len(s.keys) == 0 {
 		table.AddEmpty(nil, 1)
 	}
-	for from := 0; from < source.Rows; from += rollup.AtomicRows {
-		err := table.AddEvents(source.Slice(from, min(from+rollup.AtomicRows, source.Rows)))
-		if err = cmp.Or(err, ctx.Err(), q.CheckMemory(int64(table.Size()))); err != nil {
-			return nil, 0, err
-		}
+	if err := table.AddEventsChecked(source, func() error { return cmp.Or(ctx.Err(), q.CheckMemory(int64(table.Size()))) }); err != nil {
+		return nil, 0, err
 	}
 	return s.finishGroups(table)
 }

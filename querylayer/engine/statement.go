@@ -72,10 +72,9 @@ func bindSelect(s *sql.Select, from relation) (*statement, error) {
 	}
 	st.where = append(slices.Clone(from.where), sql.Conjuncts(b.bind(s.Where, nil))...)
 	b.bindGroups(s, st)
-	// Outside an aggregate, a column that is not grouped by has no value, so there its name means an alias.
-	ungrouped := func(c sql.Expr) bool { return st.grouped && !containsExpr(st.groupBy, c) }
-	st.having = b.bind(s.Having, ungrouped)
-	b.bindOrder(s, st, ungrouped)
+	// In HAVING, outside an aggregate, a column that is not grouped by has no value, so its name means an alias.
+	st.having = b.bind(s.Having, func(c sql.Expr) bool { return !containsExpr(st.groupBy, c) })
+	b.bindOrder(s, st)
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -185,7 +184,7 @@ func (b *binder) bindGroups(s *sql.Select, st *statement) {
 		slices.ContainsFunc(s.OrderBy, func(o sql.Order) bool { return view.FirstAggregate(o.Expr) != nil })
 }
 
-func (b *binder) bindOrder(s *sql.Select, st *statement, ungrouped func(sql.Expr) bool) {
+func (b *binder) bindOrder(s *sql.Select, st *statement) {
 	for i := 0; s.OrderByAll && i < len(st.items); i++ {
 		st.orderBy = append(st.orderBy, sql.Order{Expr: st.items[i].Expr, Descending: s.AllOrder.Descending, NullsFirst: s.AllOrder.NullsFirst})
 	}
@@ -195,7 +194,7 @@ func (b *binder) bindOrder(s *sql.Select, st *statement, ungrouped func(sql.Expr
 			key = findName(b.aliases, c.Name)
 		}
 		if key == nil {
-			key = b.bind(o.Expr, ungrouped)
+			key = b.bind(o.Expr, nil)
 		}
 		o.Expr = key
 		st.orderBy = append(st.orderBy, o)

@@ -83,7 +83,9 @@ func (e *Engine) window(ctx context.Context, p *Params, v *view.View, now time.T
 	if err != nil {
 		return w, err
 	}
-	if p.Compare != "" && w.hasFrom() && !w.hasTo() {
+	// A chart of the last so long must show an outage at its right edge.
+	upToNow := p.Compare != "" || p.Fill && strings.HasPrefix(string(p.From), "now")
+	if upToNow && w.hasFrom() && !w.hasTo() {
 		w.span.To = max(w.span.From, now.UnixMicro())
 	}
 	if p.Align {
@@ -131,7 +133,17 @@ func (e *Engine) autoPeriod(ctx context.Context, p *Params, v *view.View, w wind
 			span = calendar.Span{To: 1}
 		}
 	}
-	return calendar.Auto(span, int(points), v.Grain, w.zone, w.sundayFirst), nil
+	suits := func(calendar.Period) bool { return true }
+	if period, err := calendar.ParsePeriod(p.Compare); err == nil {
+		s := &shift{}
+		s.months, s.days, s.micros = period.Parts()
+		suits = s.wholeBuckets
+	}
+	period := calendar.Auto(span, int(points), v.Grain, w.zone, w.sundayFirst, suits)
+	if !suits(period) {
+		return period, problem.Invalid("no granularity that divides compare: %s gives at most %d points: raise max_points, or narrow the range", p.Compare, points)
+	}
+	return period, nil
 }
 
 func (w window) describe(meta *Meta) {

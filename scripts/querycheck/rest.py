@@ -85,7 +85,7 @@ class _Query:
         """Return the events that pass, as the end of a statement to which conditions can be added."""
         random, name = self.random, self.view.name
         conditions: list[str] = []
-        on_items = False
+        on_items, barred = False, "false"
         for key, template in (("filter", "({})"), ("filter_not", "not ({})")):
             if random.random() < 0.25:
                 dimension = random.choice(list(self.types))
@@ -93,7 +93,11 @@ class _Query:
                 values = random.sample(known, min(len(known), random.choice([0, 1, 2, 3, 3, 5, 5, 8])))
                 self.request[key] = {dimension: [_as_json(value) for value in values]}
                 tests = [f"{dimension} is not distinct from {literal(value)}" for value in values]
-                conditions.append(template.format(" or ".join(tests) or "false"))
+                listed = " or ".join(tests) or "false"
+                if key == "filter_not" and dimension == ITEM and ITEM not in self.groups:
+                    barred = listed
+                else:
+                    conditions.append(template.format(listed))
                 on_items |= dimension == ITEM
         if random.random() < 0.3:
             where = Expressions(random, scope_of([Term(*each) for each in self.types.items()])).condition()
@@ -107,7 +111,9 @@ class _Query:
         if ITEM in self.groups:
             return f"{name}_items {{}} where {passes}"
         if on_items:
-            return f"{name} {{}} where seq in (select seq from {name}_items where {passes})"
+            bare = f"from {name} where seq not in (select seq from {name}_items)"
+            having = f"(select seq from (from {name}_items union all by name {bare}) where"
+            return f"{name} {{}} where seq in {having} {passes}) and seq not in {having} {barred})"
         return f"{name} {{}} where {passes}"
 
     def _period(self, begin: int | None, end: int | None, time: str, suffix: str) -> str:

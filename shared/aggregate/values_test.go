@@ -142,7 +142,8 @@ func TestSampleIsUniform(t *testing.T) {
 	for _, counts := range [][]float64{byRange, byRemainder} {
 		var chiSquared float64
 		for _, count := range counts {
-			chiSquared += math.Pow(count-keep/bands, 2) / (keep / bands)
+			excess := count - keep/bands
+			chiSquared += excess * excess / (keep / bands)
 		}
 		if chiSquared > 27.9 { // one in a thousand, at nine degrees of freedom
 			t.Errorf("the draws %v are not uniform", counts)

@@ -10,13 +10,13 @@ var roundPeriods = [...]Period{
 	{1, years}, {2, years}, {5, years}, {10, years}, {20, years}, {50, years}, {100, years}, {1000, years},
 }
 
-// Auto returns the finest round period that is a multiple of grain and has at
-// most maxPoints buckets that overlap s. If none has so few, it returns 1000y.
-func Auto(s Span, maxPoints int, grain int64, zone *time.Location, sundayFirst bool) Period {
+// Auto returns the finest round period that suits, is a multiple of grain and
+// has at most maxPoints buckets that overlap s. If none has so few, it returns 1000y.
+func Auto(s Span, maxPoints int, grain int64, zone *time.Location, sundayFirst bool, suits func(Period) bool) Period {
 	for _, p := range roundPeriods {
 		onGrain := p.unit >= days || grain <= 0 || p.length()%grain == 0
 		farTooMany := (s.To-s.From)/p.length()/2 > int64(maxPoints)
-		if onGrain && !farTooMany && NewBuckets(p, zone, sundayFirst).atMost(int64(maxPoints), s) {
+		if onGrain && suits(p) && !farTooMany && NewBuckets(p, zone, sundayFirst).atMost(int64(maxPoints), s) {
 			return p
 		}
 	}

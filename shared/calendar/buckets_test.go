@@ -230,13 +230,13 @@ func TestAutoIsTheFinestThatFits(t *testing.T) {
 			if points > most {
 				continue
 			}
-			if got := calendar.Auto(s, most, grain, z, true); got != p {
+			if got := calendar.Auto(s, most, grain, z, true, anyPeriod); got != p {
 				t.Fatalf("%v in %s, at most %d: got %s, want %s", s, z, most, got, p)
 			}
-			if got := calendar.Auto(s, points, grain, z, true); got != p {
+			if got := calendar.Auto(s, points, grain, z, true, anyPeriod); got != p {
 				t.Fatalf("%v in %s has exactly %d of %s, but got %s", s, z, points, p, got)
 			}
-			if points > 1 && calendar.Auto(s, points-1, grain, z, true) == p {
+			if points > 1 && calendar.Auto(s, points-1, grain, z, true, anyPeriod) == p {
 				t.Fatalf("%v in %s has %d of %s, which is one too many", s, z, points, p)
 			}
 			break
@@ -260,3 +260,5 @@ func BenchmarkFirstBucketOfAQuery(b *testing.B) {
 		calendar.NewBuckets(period(b, "1d"), zone(b, "Europe/Berlin"), false).Around(20_000 * calendar.Day)
 	}
 }
+
+func anyPeriod(calendar.Period) bool { return true }

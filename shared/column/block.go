@@ -85,6 +85,14 @@ func (b *Block) Size() int {
 	return size
 }
 
+// FlatSize returns about how many bytes appending b to another block would take.
+func (b *Block) FlatSize() (size int) {
+	for _, v := range b.Columns {
+		size += v.FlatSize()
+	}
+	return size
+}
+
 func (b *Block) mapColumns(rows int, f func(*Vector) *Vector) *Block {
 	out := &Block{Rows: rows, Names: b.Names, Columns: make([]*Vector, len(b.Columns))}
 	for i, v := range b.Columns {

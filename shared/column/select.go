@@ -130,3 +130,27 @@ func oneUnless(b bool) int {
 	}
 	return 1
 }
+
+// FlatSize returns about how many bytes a flat copy of v would take, without making one.
+func (v *Vector) FlatSize() int {
+	if v.Dict == nil {
+		return v.Size()
+	}
+	size := 0
+	for row := range v.Len() {
+		size += v.rowSize(row)
+	}
+	return size
+}
+
+func (v *Vector) rowSize(row int) int {
+	size := 8
+	if v.Type.List {
+		for items, from, to := v.List(row); from < to; from++ {
+			size += items.rowSize(from)
+		}
+	} else if v.Type.Kind == KindString {
+		size += len(v.Bytes(row))
+	}
+	return size
+}

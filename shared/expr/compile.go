@@ -69,8 +69,23 @@ func (c *compiler) translate(e sql.Expr) *node {
 	return c.fail(e.Pos(), "cannot evaluate %s", e)
 }
 
+// insteadOf names what to use for a well-known aggregate that is not offered.
+func insteadOf(name string) string {
+	switch name {
+	case "median", "quantile", "quantile_cont", "quantile_disc":
+		return "approx_quantile(x, 0.5)"
+	case "count_if", "countif":
+		return "count(*) filter (where …)"
+	case "bool_or", "bool_and", "any_value":
+		return "max or min"
+	}
+	return ""
+}
+
 func (c *compiler) call(e *sql.Call) *node {
 	switch {
+	case insteadOf(e.Name) != "":
+		return c.fail(e.At, "%s is not supported: use %s", e.Name, insteadOf(e.Name))
 	case c.functions[e.Name] == nil || isOperator(e.Name):
 		return c.unknown(e.At, "function", e.Name, Functions())
 	case e.Star || e.Distinct || e.Filter != nil:

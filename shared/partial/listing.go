@@ -20,13 +20,19 @@ type list struct {
 	full bool // rows starts with Limit rows in order, so the last of them is the one to beat
 }
 
-func (l *list) add(keys *column.Block) {
-	l.rows.Append(keys.Take(keys.First(l.Order, l.Limit)))
+// add first asks reserve for all the memory that the list will hold.
+func (l *list) add(keys *column.Block, reserve func(size int) error) error {
+	keys = keys.Take(keys.First(l.Order, l.Limit))
+	if err := reserve(l.rows.Size() + keys.FlatSize()); err != nil {
+		return err
+	}
+	l.rows.Append(keys)
 	if l.rows.Rows >= 2*l.Limit || !l.full && l.rows.Rows >= l.Limit {
 		kept := column.NewBlock(l.rows.Fields())
 		kept.Append(l.rows.Take(l.rows.First(l.Order, l.Limit)))
 		l.rows, l.full = kept, true
 	}
+	return nil
 }
 
 // Wants reports whether events whose times lie in extent can still change the result.

@@ -88,8 +88,11 @@ func (q *Query) Split(day int64, extent calendar.Span, indexed bool) (fromView, 
 		}
 		return nil, []calendar.Span{needed}, nil
 	}
-	grain := q.View.Grain
-	for from := needed.From; from < needed.To; {
+	grain, from := q.View.Grain, needed.From
+	if q.bucketsSplitEveryRow() {
+		fromEvents, from = []calendar.Span{needed}, needed.To
+	}
+	for from < needed.To {
 		piece := q.Span.Intersect(span).Intersect(q.bucketsAround(from))
 		from = piece.To
 		// Where no event lies beyond a ragged edge, the row on that edge is exact too.
@@ -116,6 +119,14 @@ func (q *Query) Split(day int64, extent calendar.Span, indexed bool) (fromView, 
 			calendar.GrainName(grain), q.View.Name, calendar.AppendTime(nil, fromEvents[0].From, time.UTC))
 	}
 	return fromView, fromEvents, nil
+}
+
+func (q *Query) bucketsSplitEveryRow() bool {
+	if q.Spec.Buckets == nil {
+		return false
+	}
+	width, fixed := q.Spec.Buckets.Period().Fixed()
+	return fixed && width < q.View.Grain
 }
 
 // bucketsAround returns a span around t that no bucket's edge cuts a view row in.

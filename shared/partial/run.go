@@ -46,7 +46,7 @@ func (q *Query) Run(ctx context.Context, snapshot int64, scans, reads []Task) (*
 		finishing  sync.Mutex
 	)
 	work := func(beforeEach func()) {
-		sink := q.newSink(&size)
+		sink := q.newSink(ctx, &size)
 		err := problem.Guard(func() error {
 			for i := next.Add(1); i <= int64(len(tasks)) && ctx.Err() == nil; i = next.Add(1) {
 				beforeEach()

@@ -2,6 +2,7 @@ package partial
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"sort"
 	"sync/atomic"
@@ -23,10 +24,11 @@ type Sink struct {
 	rows, scanned int64
 	size          int64
 	allSizes      *atomic.Int64
+	interrupted   func() error
 }
 
-func (q *Query) newSink(allSizes *atomic.Int64) *Sink {
-	sink := &Sink{query: q, table: q.Rollup.NewTable(), allSizes: allSizes}
+func (q *Query) newSink(ctx context.Context, allSizes *atomic.Int64) *Sink {
+	sink := &Sink{query: q, table: q.Rollup.NewTable(), allSizes: allSizes, interrupted: ctx.Err}
 	if q.Listing != nil {
 		sink.list = &list{Listing: q.Listing, rows: column.NewBlock(q.Rollup.Keys())}
 	}
@@ -65,15 +67,13 @@ func (s *Sink) Events(events *column.Block, spans []calendar.Span) error {
 		events = within(events, s.query.Dataset.Schema.Time.Column, spans)
 	}
 	if s.list == nil {
-		return s.add(&s.scanned, func() error { return s.table.AddEvents(events) })
+		check := func() error { return cmp.Or(s.interrupted(), s.resize(s.table.Size())) }
+		return s.add(&s.scanned, func() error { return s.table.AddEventsChecked(events, check) })
 	}
-	keys, err := s.query.Rollup.Project(events)
-	if err != nil {
-		return Blame(err)
-	}
-	s.list.add(keys)
-	s.scanned += int64(keys.Rows)
-	return s.resize(s.list.rows.Size())
+	return Blame(s.query.Rollup.Project(events, func(keys *column.Block) error {
+		s.scanned += int64(keys.Rows)
+		return cmp.Or(s.list.add(keys, s.resize), s.interrupted())
+	}))
 }
 
 func (s *Sink) add(counter *int64, add func() error) error {

@@ -15,6 +15,7 @@ type grouping struct {
 	where           *expr.Program
 	list, itemWhere *expr.Program // with Unnest
 	once            bool
+	every           *expr.Program
 	timeColumn      string
 	buckets         *calendar.Buckets
 	keys            []key
@@ -45,6 +46,12 @@ func compileGrouping(spec Grouping, buckets *calendar.Buckets, timeColumn string
 		if g.itemWhere, err = compileAll(slices.DeleteFunc(conditions, func(e sql.Expr) bool { return !Unnests(e) }), scope); err != nil {
 			return nil, err
 		}
+		if conditions, err = sql.ParseConjuncts(spec.Every); err != nil {
+			return nil, err
+		}
+		if g.every, err = compileAll(conditions, scope); err != nil {
+			return nil, err
+		}
 	}
 	for _, k := range spec.Keys {
 		program, err := compile(k.SQL, scope)
@@ -72,32 +79,42 @@ func (g *grouping) columns() []string {
 	if g.buckets != nil {
 		names = append(names, g.timeColumn)
 	}
-	names = appendColumns(names, g.where, g.list, g.itemWhere)
+	names = appendColumns(names, g.where, g.list, g.itemWhere, g.every)
 	for _, k := range g.keys {
 		names = appendColumns(names, k.program)
 	}
 	return names
 }
 
-// apply returns the rows of b that count, and their keys.
-func (g *grouping) apply(b *column.Block, scratch *scratch) (*column.Block, []*column.Vector, error) {
+// consumer takes rows that count, and their keys.
+type consumer func(rows *column.Block, keys []*column.Vector) error
+
+// apply gives use the rows of b that count. Long lists make it do so in pieces;
+// then rehearse, unless nil, is first given them all, so that a failure comes before any use.
+func (g *grouping) apply(b *column.Block, scratch *scratch, rehearse, use consumer) error {
 	if g.where != nil {
 		rows, err := g.where.SelectInto(scratch.rows, b)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
 		if scratch.rows = rows; len(rows) < b.Rows {
 			b = b.Take(rows)
 		}
 	}
-	if g.list != nil && b.Rows > 0 {
-		var err error
-		if b, err = g.expand(b); err != nil {
-			return nil, nil, err
-		}
+	pieces, err := g.pieces(b)
+	for i := 0; err == nil && rehearse != nil && len(pieces) > 1 && i < len(pieces); i++ {
+		err = g.applyPiece(pieces[i], scratch, rehearse)
 	}
-	if b.Rows == 0 {
-		return b, nil, nil
+	for i := 0; err == nil && i < len(pieces); i++ {
+		err = g.applyPiece(pieces[i], scratch, use)
+	}
+	return err
+}
+
+func (g *grouping) applyPiece(p piece, scratch *scratch, use consumer) error {
+	b, err := g.expand(p)
+	if err != nil || b.Rows == 0 {
+		return err
 	}
 	keys := make([]*column.Vector, 0, len(g.keys)+1)
 	if g.buckets != nil {
@@ -106,11 +123,11 @@ func (g *grouping) apply(b *column.Block, scratch *scratch) (*column.Block, []*c
 	for _, k := range g.keys {
 		v, err := k.program.Eval(b)
 		if err != nil {
-			return nil, nil, fmt.Errorf("%.200s: %w", k.SQL, err)
+			return fmt.Errorf("%.200s: %w", k.SQL, err)
 		}
 		keys = append(keys, v)
 	}
-	return b, keys, nil
+	return use(b, keys)
 }
 
 // bucketStarts returns the start of each time's bucket.

@@ -33,8 +33,10 @@ type Grouping struct {
 	Keys  []Key  `json:"keys,omitempty"`
 	// Unnest is a list. Each of its items makes a row, in which unnest(list) is that item.
 	Unnest string `json:"unnest,omitempty"`
-	// Once keeps only an event's first item that meets Where, so that the event counts once.
-	Once bool `json:"once,omitempty"`
+	// Once makes an event count once, if some item meets Where and all meet Every.
+	// An event without items is taken to have one that is null.
+	Once  bool   `json:"once,omitempty"`
+	Every string `json:"every,omitempty"`
 }
 
 // Spec describes a rollup of events in SQL, so that it can be stored and sent.
@@ -49,7 +51,7 @@ type Spec struct {
 
 // Expressions returns all the SQL in the spec.
 func (s Spec) Expressions() []string {
-	texts := []string{s.Where, s.Unnest}
+	texts := []string{s.Where, s.Unnest, s.Every}
 	for _, k := range s.Keys {
 		texts = append(texts, k.SQL)
 	}
@@ -172,14 +174,14 @@ func (r *Rollup) Fields() []column.Field {
 	return fields
 }
 
-// Project returns the keys of each event that meets the condition, without grouping.
-func (r *Rollup) Project(events *column.Block) (*column.Block, error) {
-	b, keys, err := r.events.apply(events.Only(r.columns), new(scratch))
-	out := column.NewBlock(r.keys)
-	if err == nil && b.Rows > 0 {
+// Project gives each the keys of the events that meet the condition, without
+// grouping, in one block or several. A block is valid only during the call.
+func (r *Rollup) Project(events *column.Block, each func(keys *column.Block) error) error {
+	return r.events.apply(events.Only(r.columns), new(scratch), nil, func(b *column.Block, keys []*column.Vector) error {
+		out := column.NewBlock(r.keys)
 		out.Rows, out.Columns = b.Rows, keys
-	}
-	return out, err
+		return each(out)
+	})
 }
 
 // Shortcut computes a rollup from the partial rows of a finer one, instead of from events.

@@ -58,39 +58,57 @@ func (t *Table) Successor() *Table {
 
 // AddEvents aggregates events, which must have the rollup's Columns.
 func (t *Table) AddEvents(events *column.Block) error {
+	rehearse := func(b *column.Block, _ []*column.Vector) error {
+		_, err := t.inputs(b)
+		return err
+	}
+	return t.addEvents(events, rehearse, func() error { return nil })
+}
+
+// AddEventsChecked is AddEvents for a table that is given up after any error.
+// It calls check after each bounded step, and stops if that fails.
+func (t *Table) AddEventsChecked(events *column.Block, check func() error) error {
+	return t.addEvents(events, nil, check)
+}
+
+func (t *Table) addEvents(events *column.Block, rehearse consumer, check func() error) error {
 	return inChunks(events.Only(t.rollup.columns), func(b *column.Block, scratch *scratch) error {
-		b, keys, err := t.rollup.events.apply(b, scratch)
-		if err != nil || b.Rows == 0 {
-			return err
-		}
-		inputs := make([]input, len(t.states))
-		for i, s := range t.rollup.states {
-			if inputs[i], err = s.evaluate(b); err != nil {
-				return fmt.Errorf("%s: %w", s.spec.Name(), err)
+		return t.rollup.events.apply(b, scratch, rehearse, func(b *column.Block, keys []*column.Vector) error {
+			inputs, err := t.inputs(b)
+			if err != nil {
+				return err
 			}
-		}
-		groups := t.assign(keys, b.Rows, scratch)
-		for i, in := range inputs {
-			switch {
-			case !in.filtered:
-				t.states[i].Update(t.narrow(&t.rollup.states[i], groups, in.args))
-			case len(in.rows) > 0:
-				t.states[i].Update(t.narrow(&t.rollup.states[i], column.Gather(nil, groups, in.rows), in.args))
+			groups := t.assign(keys, b.Rows, scratch)
+			for i, in := range inputs {
+				switch {
+				case !in.filtered:
+					t.states[i].Update(t.narrow(&t.rollup.states[i], groups, in.args))
+				case len(in.rows) > 0:
+					t.states[i].Update(t.narrow(&t.rollup.states[i], column.Gather(nil, groups, in.rows), in.args))
+				}
 			}
-		}
-		return nil
+			return check()
+		})
 	})
+}
+
+func (t *Table) inputs(b *column.Block) (inputs []input, err error) {
+	inputs = make([]input, len(t.states))
+	for i, s := range t.rollup.states {
+		if inputs[i], err = s.evaluate(b); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.spec.Name(), err)
+		}
+	}
+	return inputs, nil
 }
 
 // AddFiner aggregates those partial rows of a finer rollup, sorted by time, whose
 // buckets start in span. Each must lie wholly in one bucket.
 func (t *Table) AddFiner(via *Shortcut, sorted *column.Block, span calendar.Span) error {
 	return inChunks(between(sorted.Only(via.withTime), span), func(b *column.Block, scratch *scratch) error {
-		b, keys, err := via.grouping.apply(b, scratch)
-		if err != nil || b.Rows == 0 {
-			return err
-		}
-		return t.merge(t.assign(keys, b.Rows, scratch), b)
+		return via.grouping.apply(b, scratch, nil, func(b *column.Block, keys []*column.Vector) error {
+			return t.merge(t.assign(keys, b.Rows, scratch), b)
+		})
 	})
 }
 

@@ -77,24 +77,3 @@ func compileList(list sql.Expr, scope expr.Scope) (*expr.Program, error) {
 	}
 	return p, err
 }
-
-// expand gives each item of the list a row, and keeps those that meet the conditions on items.
-func (g *grouping) expand(b *column.Block) (*column.Block, error) {
-	lists, err := g.list.Eval(b)
-	if err != nil {
-		return nil, err
-	}
-	items, owners := lists.Unnest()
-	b = b.Take(owners)
-	if b.Add(itemColumn, items); g.itemWhere == nil || b.Rows == 0 {
-		return b, nil
-	}
-	rows, err := g.itemWhere.Select(b)
-	if err != nil {
-		return nil, err
-	}
-	if g.once {
-		rows = slices.CompactFunc(rows, func(x, y uint32) bool { return owners[x] == owners[y] })
-	}
-	return b.Take(rows), nil
-}

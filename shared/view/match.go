@@ -98,21 +98,27 @@ func ColumnsIn(e sql.Expr) (names []string) {
 
 // Narrow is the inverse of Match. It spells over the dataset's fields the
 // view's events that meet conditions on its dimensions, grouped by some of those.
-// Unless it is grouped by a list's items, an event counts once.
-func (v *View) Narrow(conditions []sql.Expr, keys []Term) rollup.Grouping {
+// Unless it is grouped by a list's items an event counts once, and then the
+// exclusions must hold for all its items, the conditions only for one.
+func (v *View) Narrow(conditions, exclusions []sql.Expr, keys []Term) rollup.Grouping {
 	var g rollup.Grouping
-	where := sql.Conjuncts(v.Where)
-	for _, c := range conditions {
-		where = append(where, Substitute(c, v.Dimensions))
-	}
-	g.Where = sql.Text(sql.And(where...))
-	if slices.ContainsFunc(where, rollup.Unnests) {
-		g.Unnest, g.Once = v.Spec.Unnest, true
-	}
 	for _, k := range keys {
 		if g.Keys = append(g.Keys, rollup.Key{Name: k.Name, SQL: k.Expr.String()}); rollup.Unnests(k.Expr) {
-			g.Unnest, g.Once = v.Spec.Unnest, false
+			g.Unnest = v.Spec.Unnest
 		}
+	}
+	var every []sql.Expr
+	where := sql.Conjuncts(v.Where)
+	for i, c := range slices.Concat(conditions, exclusions) {
+		if c = Substitute(c, v.Dimensions); i >= len(conditions) && g.Unnest == "" && rollup.Unnests(c) {
+			every = append(every, c)
+		} else {
+			where = append(where, c)
+		}
+	}
+	g.Where, g.Every = sql.Text(sql.And(where...)), sql.Text(sql.And(every...))
+	if g.Unnest == "" && (len(every) > 0 || slices.ContainsFunc(where, rollup.Unnests)) {
+		g.Unnest, g.Once = v.Spec.Unnest, true
 	}
 	return g
 }

@@ -55,6 +55,16 @@
         2024-02-28T00:00:00Z, 0, 1, -1, -1
         2024-02-29T00:00:00Z, 0, 0, 0, null
         2024-03-01T00:00:00Z, 0, 1, -1, -1
+    - query: {metrics: [sum], from: "2023-02-01", to: "2023-02-02T06:00:00Z", compare: previous, granularity: 1d}
+      rows: |
+        time, sum, sum_previous, sum_change, sum_change_ratio
+        2023-02-01T00:00:00Z, 8, 4, 4, 1
+    - query: {metrics: [sum], from: "2023-02-01", to: "2023-03-01", compare: 1mo, granularity: auto, max_points: 6}
+      rows: |
+        time, sum, sum_previous, sum_change, sum_change_ratio
+        2023-02-01T00:00:00Z, 24, 7, 17, 2.4285714285714284
+    - {query: {from: "2023-02-01", to: "2023-03-01", compare: 1h, granularity: auto, max_points: 6}, error: [max_points]}
+    - {query: {having: "count(*) > 1"}, error: [metrics]}
     - {query: {compare: 1w}, error: [from]}
     - {query: {from: "2023-02-01", compare: last}, error: [previous]}
     - {query: {from: "2023-02-01", to: "2023-03-01", compare: 1mo, granularity: 1w}, error: [whole number]}

@@ -35,7 +35,17 @@
         p, 2, 3
         q, 3, 28
     - {query: {filter: {tag: [red, big]}}, rows: "n, sum\n3, 21"}
-    - {query: {filter_not: {tag: [red]}}, rows: "n, sum\n2, 17"}
+    - {query: {filter_not: {tag: [red]}}, rows: "n, sum\n3, 26"}
+    - {query: {filter_not: {tag: []}}, rows: "n, sum\n5, 31"}
+    - {query: {filter_not: {tag: [null, round]}}, rows: "n, sum\n2, 20"}
+    - {query: {filter: {tag: [red]}, filter_not: {tag: [big]}}, rows: "n, sum\n1, 4"}
+    - {query: {filter: {tag: [null]}}, rows: "n, sum\n2, 10"}
+    - {query: {where: "tag = 'round' or shop = 'q'"}, rows: "n, sum\n4, 29"}
+    - {query: {group_by: [tag], filter_not: {tag: [red]}}, rows: "tag, n, sum\nbig, 2, 17\nround, 1, 1"}
+    - sql: select count(*) as n, sum(x) as s from (select x, unnest(string_split(repeat(shop || ' ', 399999), ' ')) as w from e)
+      rows: |
+        n, s
+        2000000, 12400000
     - {query: {where: "tag like 'r%'", filter: {shop: [q]}}, rows: "n, sum\n1, 4"}
     - query: {view: words, group_by: [word], order_by: [-n], limit: 3}
       rows: |

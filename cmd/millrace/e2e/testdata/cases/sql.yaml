@@ -33,6 +33,24 @@
         item, qty
         ink, 9
         pen, 7
+    - sql: select qty // 3 as qty, count(*) as n from e group by 1 order by qty // 3 desc limit 2
+      rows: |
+        qty, n
+        3, 1
+        1, 2
+    - sql: select day(t) as t, count(*) as n from e group by day(t) order by day(t) desc limit 1
+      rows: |
+        t, n
+        3, 2
+    - sql: select count(*) as n from e where t::date = '2024-04-01 23:00:00'
+      meta: {from: "2024-04-01T00:00:00Z", to: "2024-04-02T00:00:00Z"}
+      rows: "n\n3"
+    - {sql: "select count(*) as n from e where t::date between '2024-04-02' and '2024-04-03'", rows: "n\n3"}
+    - {sql: "select count(*) as n from e where '2024-04-02' > t::date", rows: "n\n3"}
+    - {sql: "select count(*) as n from e where t::date < timestamp '2024-04-02 00:00:01'", rows: "n\n4"}
+    - {sql: "select count(*) as n from e where date_trunc('month', t) <= '2024-04-01'", rows: "n\n6"}
+    - {sql: "select count(*) as n from e where date_trunc('hour', t) > '2024-04-01 09:10'", rows: "n\n4"}
+    - {sql: "select median(qty) from e", error: [approx_quantile], at: [1, 8]}
     - sql: select qty + 1 as more, more * 2 as twice from e where more > 4 order by twice
       rows: |
         more, twice
