@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ const epochPrefix = "kafka:"
 // topic is one life of the topic, as last seen. It does not change.
 type topic struct {
 	layout
+	client     *client
 	epoch      eventlog.Epoch
 	batchLimit int
 	newest     int64 // the highest epoch that was registered when this one was found
@@ -33,6 +35,12 @@ func (t *topic) cut(offsets []int64) eventlog.Cut {
 		}
 	}
 	return cut
+}
+
+// written returns the end of all records, committed or not.
+func (t *topic) written(ctx context.Context) (eventlog.Cut, error) {
+	end, err := t.client.offsets(ctx, t.layout, latestOffset, uncommitted)
+	return t.cut(end), err
 }
 
 func (l *Log) lastTopic() *topic {
@@ -64,6 +72,14 @@ func (l *Log) forWriting(ctx context.Context) (*topic, error) {
 
 // refresh returns the topic as it is now.
 func (l *Log) refresh(ctx context.Context) (*topic, error) {
+	t, err := l.look(ctx)
+	if errors.Is(err, kafkago.UnknownTopicOrPartition) {
+		err = fmt.Errorf("%w; create it: Millrace creates only a dataset's first topic", err)
+	}
+	return t, err
+}
+
+func (l *Log) look(ctx context.Context) (*topic, error) {
 	now, err := l.client.layout(ctx)
 	if last := l.lastTopic(); last != nil && (err != nil || last.id == now.id && slices.Equal(last.leaders, now.leaders)) {
 		return last, err
@@ -83,6 +99,7 @@ func (l *Log) refresh(ctx context.Context) (*topic, error) {
 		if err := l.firstContact(ctx, t); err != nil {
 			return nil, err
 		}
+		l.Logger.Info("using the Kafka topic", "topic", l.Dataset.Topic, "epoch", t.epoch.Number, "partitions", len(t.leaders))
 	}
 	defer l.changed.Notify()
 	l.mu.Lock()
@@ -113,24 +130,26 @@ func (l *Log) discover(ctx context.Context) (*topic, error) {
 	if err := l.client.awaitBrokers(ctx); err != nil {
 		return nil, err
 	}
-	register := eventlog.Epochs{Store: l.Store, Dataset: l.Dataset.Name}
-	epochs, err := register.All(ctx)
+	epochs, err := l.register().All(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// Only a dataset's first topic is created: a later one is missing because someone is replacing it.
 	if errors.Is(layoutErr, kafkago.UnknownTopicOrPartition) && !slices.ContainsFunc(epochs, isTopic) {
-		now, layoutErr = l.client.create(ctx)
+		if now, layoutErr = l.client.create(ctx); layoutErr == nil {
+			l.Logger.Info("the Kafka topic was missing, and is now created", "topic", l.Dataset.Topic, "partitions", len(now.leaders))
+		}
 	}
 	if layoutErr != nil {
 		return nil, layoutErr
 	}
-	t := &topic{layout: now}
+	t := &topic{layout: now, client: l.client}
 	if t.batchLimit, err = l.client.batchLimit(ctx); err != nil {
 		return nil, err
 	}
-	for name := epochPrefix + now.id.String(); ; {
+	for name := now.logName(); ; {
 		if at := slices.IndexFunc(epochs, func(e eventlog.Epoch) bool { return e.Log == name }); at >= 0 {
+			l.adoptEpochs(epochs)
 			if t.epoch, t.newest = epochs[at], epochs[len(epochs)-1].Number; last != nil && t.epoch.Number < last.epoch.Number {
 				return last, nil
 			}
@@ -146,7 +165,7 @@ func (l *Log) discover(ctx context.Context) (*topic, error) {
 				return nil, err
 			}
 		}
-		holder, err := register.Claim(ctx, t.epoch)
+		holder, err := l.register().Claim(ctx, t.epoch)
 		if err != nil {
 			return nil, err
 		}
@@ -176,9 +195,8 @@ func (l *Log) startOf(ctx context.Context, t *topic) (eventlog.Cut, error) {
 }
 
 func (l *Log) firstContact(ctx context.Context, t *topic) error {
-	decodings, err := l.notes.registerDecoding(ctx, l.Dataset.Schema, func() (eventlog.Cut, error) {
-		end, err := l.client.offsets(ctx, t.layout, latestOffset, uncommitted)
-		return t.cut(end), err
+	decodings, err := l.notes.registerDecoding(ctx, l.Dataset.Topic, l.Dataset.Schema, func(last string) (eventlog.Cut, error) {
+		return l.leave(ctx, last, t)
 	})
 	if err != nil {
 		return err

@@ -1,9 +1,9 @@
 package kafka
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -28,12 +28,11 @@ const (
 	blockBytes = 4 << 20
 	// A fetch is bounded before decompression. Past this much after it, the rest is fetched again.
 	decodedPerFetch = 16 << 20
+	// The same within a record batch, where it costs more: the next fetch unpacks its start again.
+	decodedPerBatch = 64 << 20
 )
 
-var (
-	errOutdated = errors.New("another process has started with a different schema for this dataset: restart this one with the current configuration")
-	unpacked    = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-)
+var errOutdated = errors.New("another process has started with a different schema for this dataset: restart this one with the current configuration")
 
 // adopt takes up a longer list of decodings. The caller holds mu.
 func (l *Log) adopt(decodings []decoding) {
@@ -75,11 +74,9 @@ func (l *Log) decode(p position, limit int64, fetched []recordBatch, want depth)
 	if !sameSchema(b.decodings[len(b.decodings)-1].Schema, l.Dataset.Schema) {
 		return nil, errOutdated
 	}
-	scratch := unpacked.Get().(*bytes.Buffer)
-	defer unpacked.Put(scratch)
 	b.begin(p)
 	for i := 0; i < len(fetched) && b.current.Next < limit && b.size < decodedPerFetch; i++ {
-		if err := b.addBatch(&fetched[i], limit, want, scratch); err != nil {
+		if err := b.addBatch(&fetched[i], limit, want); err != nil {
 			return nil, err
 		}
 	}
@@ -87,9 +84,9 @@ func (l *Log) decode(p position, limit int64, fetched []recordBatch, want depth)
 	return b.done, nil
 }
 
-func (b *builder) addBatch(batch *recordBatch, limit int64, want depth, scratch *bytes.Buffer) error {
+func (b *builder) addBatch(batch *recordBatch, limit int64, want depth) error {
 	if b.left = 0; !batch.void {
-		for record, err := range batch.records(scratch) {
+		for record, err := range batch.records() {
 			if err != nil {
 				return err
 			}
@@ -98,7 +95,9 @@ func (b *builder) addBatch(batch *recordBatch, limit int64, want depth, scratch 
 				break
 			}
 			if b.left == 0 {
-				b.open(record)
+				if b.open(record); b.size >= decodedPerBatch {
+					return nil
+				}
 			}
 			// A fetch starts at the start of a batch, even if some of that has expired.
 			if offset >= b.current.Next {
@@ -116,7 +115,7 @@ func (b *builder) addBatch(batch *recordBatch, limit int64, want depth, scratch 
 
 // open looks at a record that no earlier stamp covers, before which a batch may end.
 func (b *builder) open(record *kmsg.Record) {
-	if b.holder != nil && (b.holder.Rows() >= blockRows || b.holder.Size() >= blockBytes) {
+	if b.holder != nil && (b.holder.Rows() >= blockRows || b.holder.Size() >= blockBytes) || b.current.Rejects != nil && b.current.Rejects.Size() >= blockBytes {
 		b.finish()
 	}
 	if s, ok := stampOf(record); ok {
@@ -144,6 +143,8 @@ func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error)
 		b.addValueless(record, offset, stamped)
 	case stamped && b.verdict.reused:
 		b.reject(offset, &event.Reject{Line: 1, Raw: record.Value, Reason: "its request's Idempotency-Key came before with a different body"})
+	case len(record.Value) > event.MaxBytes:
+		b.reject(offset, &event.Reject{Line: 1, Raw: record.Value, Reason: fmt.Sprintf("the record is larger than %d MiB; send less in one event", event.MaxBytes>>20)})
 	case stamped:
 		return b.addEvent(record.Value, offset, b.pinned, true)
 	default:
@@ -244,7 +245,7 @@ func (b *builder) reject(offset int64, bad *event.Reject) {
 	if b.current.Rejects == nil {
 		b.current.Rejects = column.NewBlock(eventlog.RejectFields())
 	}
-	eventlog.AppendReject(b.current.Rejects, time.Now(), bad)
+	eventlog.AppendReject(b.current.Rejects, time.Now(), shortened(bad))
 	b.rejects = append(b.rejects, offset)
 }
 

@@ -16,11 +16,18 @@ import (
 // be read in order until it ends. End covers them, so a query waits for them or
 // fails, and never silently lacks them.
 func (l *Log) End(ctx context.Context) (eventlog.Cut, error) {
-	return l.endTurns.do(ctx, func() (eventlog.Cut, error) { return l.findEnd(l.life) })
+	end, err := l.endTurns.do(ctx, func() (eventlog.Cut, error) { return l.findEnd(l.life) })
+	if err != nil && ctx.Err() != nil {
+		err = l.client.explain("find the end of", ctx.Err())
+	}
+	return end, err
 }
 
 func (l *Log) findEnd(ctx context.Context) (eventlog.Cut, error) {
 	t, err := l.connect(ctx)
+	if err == nil {
+		err = l.checkInForce()
+	}
 	if err != nil {
 		return nil, err
 	}

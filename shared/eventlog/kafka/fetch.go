@@ -1,28 +1,22 @@
 package kafka
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
-	"iter"
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
 	// Fetches are held in memory, one for each partition.
-	fetchBudget     = 16 << 20
-	smallestFetch   = 512 << 10
-	largestFetch    = 4 << 20
-	largestUnpacked = 1 << 30
+	fetchBudget   = 16 << 20
+	smallestFetch = 512 << 10
+	largestFetch  = 4 << 20
 )
 
 // The bits of a record batch's attributes.
@@ -103,7 +97,7 @@ func markVoid(batches []recordBatch, aborted []kmsg.FetchResponseTopicPartitionA
 			continue
 		}
 		b.void = true
-		for marker, err := range b.records(new(bytes.Buffer)) {
+		for marker, err := range b.records() {
 			if err != nil {
 				return err
 			}
@@ -113,46 +107,4 @@ func markVoid(batches []recordBatch, aborted []kmsg.FetchResponseTopicPartitionA
 		}
 	}
 	return nil
-}
-
-// records yields the batch's records, in memory that it reuses.
-func (b *recordBatch) records(scratch *bytes.Buffer) iter.Seq2[*kmsg.Record, error] {
-	return func(yield func(*kmsg.Record, error) bool) {
-		data, err := b.unpack(scratch)
-		var record kmsg.Record
-		for n := b.NumRecords; n > 0 && err == nil; n-- {
-			length, used := binary.Varint(data)
-			if used <= 0 || length < 0 || length > int64(len(data)-used) {
-				err = io.ErrUnexpectedEOF
-				break
-			}
-			if err = record.UnsafeReadFrom(data[:used+int(length)]); err == nil && !yield(&record, nil) {
-				return
-			}
-			data = data[used+int(length):]
-		}
-		if err != nil {
-			yield(nil, fmt.Errorf("cannot read the record batch at offset %d: %w", b.FirstOffset, err))
-		}
-	}
-}
-
-func (b *recordBatch) unpack(scratch *bytes.Buffer) ([]byte, error) {
-	compression := compress.Compression(b.Attributes & compressionBits)
-	if compression == compress.None {
-		return b.Records, nil
-	}
-	codec := compression.Codec()
-	if codec == nil {
-		return nil, fmt.Errorf("its compression, %d, is unknown", compression)
-	}
-	r := codec.NewReader(bytes.NewReader(b.Records))
-	defer r.Close()
-	scratch.Reset()
-	if n, err := scratch.ReadFrom(io.LimitReader(r, largestUnpacked)); err != nil {
-		return nil, err
-	} else if n == largestUnpacked {
-		return nil, errors.New("it unpacks to over 1 GiB")
-	}
-	return scratch.Bytes(), nil
 }

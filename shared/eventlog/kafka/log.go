@@ -47,6 +47,7 @@ type Log struct {
 	mu         sync.Mutex
 	topic      *topic       // as last seen; nil until the first contact
 	seen       eventlog.Cut // the furthest end of each stream, in any epoch
+	epochs     []eventlog.Epoch
 	decodings  []decoding
 	own        int // this process's decoding
 	notesRead  time.Time
@@ -81,6 +82,7 @@ func Open(o Options) (*Log, error) {
 		life: life, stop: stop,
 	}
 	l.workers.Go(l.keepSharingEnds)
+	l.workers.Go(l.watchDecodings)
 	if o.Archiver {
 		l.workers.Go(l.reportToGroup)
 	}
@@ -185,7 +187,7 @@ func (l *Log) readNotes(ctx context.Context, maxAge time.Duration) error {
 	}
 	known, decodingsErr := l.notes.moreDecodings(ctx, known)
 	shared, endsErr := l.notes.shareEnds(ctx, ended)
-	if err := errors.Join(decodingsErr, endsErr, l.learnArchive(ctx)); err != nil {
+	if err := errors.Join(decodingsErr, endsErr, l.learnEpochs(ctx, shared), l.learnArchive(ctx)); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -207,12 +209,12 @@ func (l *Log) see(end eventlog.Cut) {
 	}
 }
 
-// endedStreams returns the ends of the streams of topics that are gone, and
-// not those of one that another process has found first. The caller holds mu.
+// endedStreams returns the ends of the streams of topics that are gone or were left, and
+// not those of a new life of this one that another process has found first. The caller holds mu.
 func (l *Log) endedStreams() eventlog.Cut {
 	ended := eventlog.Cut{}
 	for stream, next := range l.seen {
-		if l.topic != nil && stream.Epoch != l.topic.epoch.Number && stream.Epoch <= l.topic.newest {
+		if l.topic != nil && stream.Epoch != l.topic.epoch.Number && (stream.Epoch <= l.topic.newest || l.isFormer(l.epoch(stream))) {
 			ended[stream] = next
 		}
 	}

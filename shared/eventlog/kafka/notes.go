@@ -80,10 +80,11 @@ func (n notes) loadMarks(ctx context.Context, id, have int64) (files []*marks, e
 	return files, nil
 }
 
-// decoding is the schema by which records are read from a cut on. Pinning it
-// to positions keeps a later schema from rejecting an event that was accepted.
+// decoding is the topic in force, and the schema by which records are read, from a cut on.
+// Pinning it to positions keeps a later schema from rejecting an event that was accepted.
 type decoding struct {
 	ID     uint64        `json:"id,string"`
+	Topic  string        `json:"topic"`
 	Since  eventlog.Cut  `json:"since"`
 	Schema schema.Schema `json:"schema"`
 }
@@ -105,15 +106,15 @@ func (n notes) moreDecodings(ctx context.Context, known []decoding) ([]decoding,
 	}
 }
 
-// registerDecoding returns all decodings, the last of which has the given schema.
-func (n notes) registerDecoding(ctx context.Context, s schema.Schema, end func() (eventlog.Cut, error)) (all []decoding, err error) {
+// registerDecoding returns all decodings, the last of which has the given topic and schema.
+func (n notes) registerDecoding(ctx context.Context, topic string, s schema.Schema, leave func(topic string) (eventlog.Cut, error)) (all []decoding, err error) {
 	for {
-		if all, err = n.moreDecodings(ctx, all); err != nil || len(all) > 0 && sameSchema(all[len(all)-1].Schema, s) {
+		if all, err = n.moreDecodings(ctx, all); err != nil || len(all) > 0 && all[len(all)-1].Topic == topic && sameSchema(all[len(all)-1].Schema, s) {
 			return all, err
 		}
-		d := decoding{ID: rand.Uint64(), Schema: s}
+		d := decoding{ID: rand.Uint64(), Topic: topic, Schema: s}
 		if len(all) > 0 {
-			if d.Since, err = end(); err != nil {
+			if d.Since, err = leave(all[len(all)-1].Topic); err != nil {
 				return nil, err
 			}
 		}

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -142,20 +143,25 @@ func (l *Log) next(ctx context.Context, p position, limit int64) ([]*eventlog.Ba
 		return nil, wait(ctx, other)
 	}
 	changed := l.changed.Next()
-	archived, known := l.ledger.bounds(p.stream)
+	archived, _ := l.ledger.bounds(p.stream)
 	t := l.lastTopic()
 	switch {
 	case p.offset < archived:
 		return nil, eventlog.ErrTrimmed
 	case p.stream.Epoch != t.epoch.Number || p.stream.Partition >= int64(len(t.leaders)):
 		return l.afterTheEnd(ctx, p, min(limit, nextHeld), changed)
-	case known < p.offset: // a reader that resumes past the archive must first learn the marks in between
+	}
+	return l.readOn(ctx, t, p, min(limit, nextHeld))
+}
+
+func (l *Log) readOn(ctx context.Context, t *topic, p position, limit int64) ([]*eventlog.Batch, error) {
+	if _, known := l.ledger.bounds(p.stream); known < p.offset { // a reader that resumes past the archive must first learn the marks in between
 		if _, err := l.fetchFrom(ctx, t, position{p.stream, known}, p.offset, onlyMarks); !errors.Is(err, eventlog.ErrTrimmed) {
 			return nil, err
 		}
 		return nil, nil // the archive has those marks by now
 	}
-	return l.fetchFrom(ctx, t, p, min(limit, nextHeld), everything)
+	return l.fetchFrom(ctx, t, p, limit, everything)
 }
 
 func wait(ctx context.Context, event <-chan struct{}) error {
@@ -167,17 +173,30 @@ func wait(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
-// afterTheEnd reads a stream that Kafka does not have: what is known to have been in it is lost.
+// afterTheEnd reads a stream that the topic does not have. What is known to
+// have been in it is lost, unless a former topic still holds it.
 func (l *Log) afterTheEnd(ctx context.Context, p position, limit int64, changed <-chan struct{}) ([]*eventlog.Batch, error) {
 	before := l.lastTopic()
 	if now, err := l.refresh(ctx); err != nil || now != before {
 		return nil, err
 	}
 	l.mu.Lock()
-	end := min(l.endedStreams()[p.stream], limit)
+	end, epoch := min(l.endedStreams()[p.stream], limit), l.epoch(p.stream)
 	l.mu.Unlock()
 	if end <= p.offset {
 		return nil, wait(ctx, changed)
+	}
+	if l.isFormer(epoch) {
+		former, err := l.formerTopic(ctx, epoch.Topic)
+		switch {
+		case err != nil:
+			return nil, err
+		case former == nil || former.epoch.Number != epoch.Number:
+		case p.stream.Partition >= int64(len(former.leaders)):
+			return nil, former.client.explain("read", fmt.Errorf("the broker does not know partition %d", p.stream.Partition))
+		default:
+			return l.readOn(ctx, former, p, end)
+		}
 	}
 	return l.lose(ctx, p, end)
 }
@@ -200,14 +219,14 @@ func (l *Log) fetchFrom(ctx context.Context, t *topic, p position, limit int64, 
 		l.ledger.read(p.stream, start)
 		return []*eventlog.Batch{{Stream: p.stream, Next: start}}, nil
 	}
-	fetched, err := l.client.fetch(ctx, t.layout, p.stream.Partition, p.offset, committed, longPoll)
+	fetched, err := t.client.fetch(ctx, t.layout, p.stream.Partition, p.offset, committed, longPoll)
 	if errors.Is(err, kafkago.OffsetOutOfRange) {
-		if first, listErr := l.client.offsets(ctx, t.layout, earliestOffset, committed); listErr == nil && first[p.stream.Partition] > p.offset {
+		if first, listErr := t.client.offsets(ctx, t.layout, earliestOffset, committed); listErr == nil && first[p.stream.Partition] > p.offset {
 			return l.lose(ctx, p, min(first[p.stream.Partition], limit))
 		}
 	}
 	if err != nil {
-		if now, refreshErr := l.refresh(ctx); refreshErr == nil && now != t {
+		if now, refreshErr := l.refresh(ctx); refreshErr == nil && now != t && !l.isFormer(t.epoch) {
 			return nil, nil // the leader has moved, or the topic is another
 		}
 		return nil, err

@@ -71,13 +71,17 @@ func (r *request) Block(events *column.Block) {
 }
 
 func (r *request) Reject(bad *event.Reject) {
-	h := rejection{Line: bad.Line, Field: bad.Field, Reason: bad.Reason, Raw: bad.Raw}
-	if len(h.Raw) > longestRaw {
-		h.Raw, h.Reason = h.Raw[:longestRaw], h.Reason+" (only its first 256 KiB are kept)"
-	}
-	data, _ := json.Marshal(h) // it is plain data
+	data, _ := json.Marshal(rejection(*shortened(bad))) // it is plain data
 	r.records = append(r.records, record{data: data, rejected: true})
 	r.receipt.Rejected++
+}
+
+// shortened returns a reject with no more of its event than is kept.
+func shortened(bad *event.Reject) *event.Reject {
+	if len(bad.Raw) <= longestRaw {
+		return bad
+	}
+	return &event.Reject{Line: bad.Line, Field: bad.Field, Reason: bad.Reason + " (only its first 256 KiB are kept)", Raw: bad.Raw[:longestRaw]}
 }
 
 // Earlier cannot tell: only readers know the keys.
@@ -88,8 +92,11 @@ func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 		return r.receipt, nil
 	}
 	t, err := r.log.forWriting(ctx)
+	if err == nil {
+		err = r.log.checkInForce()
+	}
 	if err != nil {
-		return eventlog.Receipt{}, err
+		return eventlog.Receipt{}, problem.Unavailable("%v; nothing was stored", err)
 	}
 	// Keys are hashed over the partitions that the topic first had: a repeat must meet its original.
 	var s stamp

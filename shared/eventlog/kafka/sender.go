@@ -59,7 +59,7 @@ func (s *sender) send(ctx context.Context, c *chunk) error {
 	case <-s.log.life.Done():
 		return errClosed
 	case <-ctx.Done():
-		return ctx.Err()
+		return s.log.client.explain("write to", ctx.Err())
 	case <-time.After(time.Until(c.deadline)):
 		return s.log.client.explain("write to", errors.New("earlier writes are still waiting for it"))
 	}
@@ -67,7 +67,7 @@ func (s *sender) send(ctx context.Context, c *chunk) error {
 	case err := <-c.done:
 		return err
 	case <-ctx.Done():
-		return ctx.Err()
+		return s.log.client.explain("write to", ctx.Err())
 	}
 }
 

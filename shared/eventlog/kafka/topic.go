@@ -42,6 +42,9 @@ type layout struct {
 	leaders []int32 // by partition
 }
 
+// logName is what the register of epochs knows this life by.
+func (l layout) logName() string { return epochPrefix + l.id.String() }
+
 func (c *client) layout(ctx context.Context) (layout, error) {
 	request := &kmsg.MetadataRequest{Version: metadataVersion, Topics: []kmsg.MetadataRequestTopic{{Topic: &c.topic}}}
 	reply, err := call[*kmsg.MetadataResponse](ctx, c, anyBroker, request)
