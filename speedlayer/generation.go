@@ -79,10 +79,14 @@ func (g *generation) resume(ctx context.Context) error {
 	saved, err := g.disk.load()
 	if saved != nil && err == nil {
 		var end eventlog.Cut
-		if end, err = g.lane.Log.End(ctx); err != nil {
+		var registered epochs
+		if end, err = g.lane.Log.End(ctx); err == nil { // first, as it registers a new topic
+			registered, err = g.lane.epochs(ctx, epochsPast(g.snapshot.Cut, saved.Cut))
+		}
+		if err != nil {
 			return errors.Join(err, g.disk.close(keepFiles))
 		}
-		if err = g.state.usable(saved, end); err == nil {
+		if err = g.state.usable(saved, end, registered); err == nil {
 			err = g.openKeys(saved.Keys)
 		}
 		if err == nil {

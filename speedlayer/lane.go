@@ -26,6 +26,7 @@ type lane struct {
 	cache, summaries *blockcache.Cache // of parts; results over them are held with the summaries
 	budget           int               // bytes of open tables, and again of unsaved parts
 	logger           *slog.Logger
+	register         register
 
 	mu       sync.Mutex
 	current  *generation   // answers queries; nil while there is none

@@ -114,11 +114,13 @@ func (g *generation) mergeOnce(ctx context.Context) (bool, error) {
 func (g *generation) save() error {
 	g.saving.Lock()
 	defer g.saving.Unlock()
+	known := g.epochsToSave()
 	g.mu.Lock()
 	if !g.dirty {
 		g.mu.Unlock()
 		return nil
 	}
+	g.state.Epochs = known.only(epochsPast(g.snapshot.Cut, g.state.Cut))
 	g.state.sealAll()
 	g.dirty = false
 	parts := g.state.allParts()

@@ -21,9 +21,10 @@ type state struct {
 	Format    int    `json:"format"`
 	DatasetID string `json:"dataset_id"`
 	eventlog.Progress
-	Days       map[int64]calendar.Span `json:"days"`  // the extent of each day's events
-	Views      map[string]*index       `json:"views"` // by id
-	Keys       []string                `json:"keys"`  // the files of dedupe keys
+	Epochs     epochs                  `json:"epochs"` // those whose events it holds
+	Days       map[int64]calendar.Span `json:"days"`   // the extent of each day's events
+	Views      map[string]*index       `json:"views"`  // by id
+	Keys       []string                `json:"keys"`   // the files of dedupe keys
 	Duplicates int64                   `json:"duplicates"`
 	LastPart   uint64                  `json:"last_part"`
 
@@ -60,12 +61,14 @@ func newState(m *snapshot.Manifest, datasetID string, views []*view.View) state 
 }
 
 // usable says why a saved state cannot replace an empty one, if it cannot.
-func (s *state) usable(saved *state, logEnd eventlog.Cut) error {
+func (s *state) usable(saved *state, logEnd eventlog.Cut, registered epochs) error {
 	switch {
 	case saved.Format != stateFormat:
 		return errors.New("it has another format")
 	case saved.DatasetID != s.DatasetID || !slices.Equal(slices.Sorted(maps.Keys(saved.Views)), slices.Sorted(maps.Keys(s.Views))):
 		return errors.New("the dataset or its views have changed")
+	case !saved.Epochs.agree(registered, epochsPast(s.Cut, saved.Cut)):
+		return errors.New("it may hold the events of another log or store")
 	case !logEnd.Covers(saved.Cut):
 		return errors.New("it holds events that the log no longer has")
 	}
