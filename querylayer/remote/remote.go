@@ -13,16 +13,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/liveness"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
@@ -49,33 +48,17 @@ type arguments struct {
 	Page     runs.Page        `json:"page,omitzero"`
 }
 
-// Peer is the process that runs a role.
-type Peer struct {
-	role, url, token string
-	client           *http.Client
-}
-
-// NewPeer returns the process of a role at a base URL.
-func NewPeer(role, url, token string) Peer {
-	return Peer{role: role, url: strings.TrimRight(url, "/"), token: token, client: &http.Client{Transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 3 * time.Second, KeepAlive: 5 * time.Second}).DialContext,
-		MaxIdleConnsPerHost: 128, IdleConnTimeout: time.Minute, DisableCompression: true,
-	}}}
-}
-
-// Close ends idle connections.
-func (p Peer) Close() error {
-	p.client.CloseIdleConnections()
-	return nil
-}
-
 func call[T any](ctx context.Context, p Peer, method string, args arguments) (result T, err error) {
 	if _, limited := ctx.Deadline(); !limited && !args.Wait {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	answered := liveness.Watch(ctx, probeAfter, p.alive, func() { hangUp(errHung) })
 	data, err := p.post(ctx, method, args)
+	answered()
 	if err == nil {
 		err = decodeReply(data, &result)
 	}
@@ -95,6 +78,7 @@ func (p Peer) post(ctx context.Context, method string, args arguments) ([]byte, 
 		return nil, err
 	}
 	request.Header["Idempotency-Key"] = nil // lets net/http resend on a connection that a restarted peer has closed
+	request.Header.Set(storeHeader, p.store)
 	if p.token != "" {
 		request.Header.Set("Authorization", "Bearer "+p.token)
 	}

@@ -73,7 +73,7 @@ func (n *Node) checkRoles() error {
 }
 
 func (n *Node) peer(role Role) remote.Peer {
-	p := remote.NewPeer(role, n.address(role), n.options.Config.Token)
+	p := remote.NewPeer(role, n.address(role), n.options.Config.Token, n.options.Config.Store)
 	n.closers = append(n.closers, p.Close)
 	return p
 }
@@ -89,9 +89,10 @@ func (n *Node) startRoles(ctx context.Context) {
 		}
 		return err
 	})
-	serving := n.startServing(ctx, router)
-	speed := n.startSpeed(ctx, router, serving)
-	batch := n.startBatch(ctx, router)
+	peers := router.Group("", remote.RequireStore(n.options.Config.Store))
+	serving := n.startServing(ctx, peers)
+	speed := n.startSpeed(ctx, peers, serving)
+	batch := n.startBatch(ctx, peers)
 	logs := map[string]eventlog.Log{}
 	for _, d := range n.datasets {
 		if logs[d.Name] = d.Log; n.runsAny(Speed, Serving) {

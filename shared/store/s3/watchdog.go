@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/millrace/millrace/shared/liveness"
 )
 
 const (
@@ -34,12 +36,7 @@ func deadline(size int64) time.Duration {
 func (w watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	overdue := time.AfterFunc(deadline(request.ContentLength), func() { cancel(errNoAnswer) })
-	waiting, answered := context.WithCancel(ctx)
-	go func() {
-		if w.dies(waiting, request.URL) {
-			cancel(errNoAnswer)
-		}
-	}()
+	answered := liveness.Watch(ctx, silenceLimit, func(ctx context.Context) bool { return w.answers(ctx, request.URL) }, func() { cancel(errNoAnswer) })
 	response, err := w.transport.RoundTrip(request.WithContext(ctx))
 	answered()
 	if err != nil {
@@ -52,20 +49,6 @@ func (w watchdog) RoundTrip(request *http.Request) (*http.Response, error) {
 	stall := time.AfterFunc(silenceLimit, func() { cancel(errStalled) })
 	response.Body = &watchedBody{ReadCloser: response.Body, ctx: ctx, cancel: cancel, stall: stall, overdue: overdue}
 	return response, nil
-}
-
-// dies probes the server until ctx ends, and reports whether it stopped answering before that.
-func (w watchdog) dies(ctx context.Context, server *url.URL) bool {
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(silenceLimit):
-			if !w.answers(ctx, server) {
-				return ctx.Err() == nil
-			}
-		}
-	}
 }
 
 // answers sends a request without keys, since a refusal is a sign of life too.

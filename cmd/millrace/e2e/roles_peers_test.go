@@ -1,0 +1,91 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/millrace/millrace/cmd/millrace/node"
+)
+
+func TestRolesWatchTheirPeers(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "fake")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "fake-secret")
+	var running sync.WaitGroup // Setenv rules out Parallel, and these mostly wait
+	for name, scenario := range map[string]func(*testing.T, *cluster){
+		"hung": hangSpeedAndBatch, "busy": keepSpeedBusy, "on another store": serveAnotherStore,
+	} {
+		running.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				c := newCluster(t)
+				c.up(allRoles...)
+				c.work()
+				scenario(t, c)
+			})
+		})
+	}
+	running.Wait()
+}
+
+func hangSpeedAndBatch(t *testing.T, c *cluster) {
+	thawed := make(chan struct{})
+	thaw := sync.OnceFunc(func() { close(thawed) })
+	defer thaw()
+	for _, role := range []node.Role{node.Speed, node.Batch} {
+		m := c.members[role]
+		m.door.open(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			<-thawed
+			m.node.ServeHTTP(w, r)
+		}))
+	}
+	var exact, stale, runs reply
+	var asking sync.WaitGroup
+	asking.Go(func() { exact = c.query.post("/v1/query", tillQueries[0]) })
+	asking.Go(func() { stale = c.query.post("/v1/query", staleQuery) })
+	asking.Go(func() { runs = c.query.get(ordersRuns) })
+	asking.Wait()
+	exact.problem(http.StatusServiceUnavailable, "speed role", "/healthz")
+	runs.problem(http.StatusServiceUnavailable, "batch role", "/healthz")
+	if !strings.Contains(string(stale.expect(http.StatusOK).body), "speed role") {
+		t.Errorf("the stale answer does not say what it lacks: %v", stale)
+	}
+	thaw()
+	c.work()
+}
+
+// keepSpeedBusy holds a call until three probes have been answered.
+func keepSpeedBusy(t *testing.T, c *cluster) {
+	m, probed := c.members[node.Speed], make(chan struct{}, 100)
+	m.door.open(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/healthz" {
+			probed <- struct{}{}
+		} else {
+			for range 3 {
+				select {
+				case <-probed:
+				case <-t.Context().Done():
+				}
+			}
+		}
+		m.node.ServeHTTP(w, r)
+	}))
+	equal(t, "the answer", c.query.rows(tillQueries[0]), c.rows())
+}
+
+// serveAnotherStore gives the serving role a store whose snapshot has the same number, and other events.
+func serveAnotherStore(t *testing.T, c *cluster) {
+	other := newCluster(t)
+	other.sell(7)
+	other.up(allRoles...)
+	other.trade()
+	other.query.insist(func() reply { return other.query.post(ordersRuns, `{"wait": true}`) }).expect(http.StatusOK)
+	for _, yaml := range []string{
+		strings.Replace(c.yaml, c.bucket.URL, other.bucket.URL, 1),
+		strings.Replace(c.yaml, "s3://millrace/shop", "s3://millrace/other", 1),
+	} {
+		c.members[node.Serving].down()
+		c.members[node.Serving].up(yaml)
+		c.query.post("/v1/query", tillQueries[0]).problem(http.StatusServiceUnavailable, "serving role", "store.url", "one configuration")
+	}
+}
