@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -28,6 +29,33 @@ func Listen(address, token string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w: choose another address with --listen", err)
 	}
 	return listener, nil
+}
+
+// guarded keeps web pages away from a server without a token. A browser on this machine
+// would let any page post to loopback, and read from it once the page's name resolves there.
+func (n *Node) guarded() http.Handler {
+	if n.options.Config.Token != "" {
+		return n
+	}
+	origins := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case !namesLoopback(r.Host):
+			problem.Write(w, problem.New(http.StatusForbidden,
+				"without a token, the server answers only as localhost or a loopback address, not as %.100q: use one of those, or give it a token from `millrace token`", r.Host))
+		case origins.Check(r) != nil:
+			problem.Write(w, problem.New(http.StatusForbidden,
+				"without a token, the server refuses this request from a web page of another origin: send it from a program that is not a browser"))
+		default:
+			n.ServeHTTP(w, r)
+		}
+	})
+}
+
+// namesLoopback looks no name up, since whoever owns a name decides what it resolves to.
+func namesLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
 }
 
 // authorize asks for the token, if there is one, on all but the probes.

@@ -15,7 +15,7 @@ const drainPatience = 10 * time.Second
 // Serve answers requests on listener until ctx ends, lets those under way finish, and closes the node.
 func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
-		Handler: n, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: n.guarded(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(n.options.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
