@@ -10,8 +10,23 @@ import (
 
 const lossFormat = 1
 
-// losses counts lost offsets by stream.
-type losses map[eventlog.Stream]int64
+// losses is what an operator has accepted, by stream.
+type losses map[eventlog.Stream]loss
+
+// loss is a number of lost offsets, all before one offset.
+type loss struct {
+	Count  int64 `json:"count"`
+	Before int64 `json:"before"`
+}
+
+// beyond returns how many of a stream's lost offsets are not accepted. The count alone
+// cannot tell: the archiver may yet commit records that the speed layer found expired.
+func (accepted loss) beyond(c eventlog.Counts) int64 {
+	if c.Lost > accepted.Count {
+		return c.Lost - accepted.Count
+	}
+	return min(c.Lost, max(c.LostBefore-accepted.Before, 0))
+}
 
 func (h *Handle) lossKey() string { return "losses/" + h.Name + ".json" }
 
@@ -25,7 +40,7 @@ func (h *Handle) readAccepted(ctx context.Context) (losses, error) {
 
 func (accepted losses) beyond(p eventlog.Progress) (lost int64) {
 	for stream, counts := range p.Counts {
-		lost += max(counts.Lost-accepted[stream], 0)
+		lost += accepted[stream].beyond(counts)
 	}
 	return lost
 }
@@ -52,8 +67,8 @@ func (h *Handle) AcceptLoss(ctx context.Context, p eventlog.Progress) (int64, er
 		return 0, err
 	}
 	for stream, counts := range p.Counts {
-		if counts.Lost > accepted[stream] {
-			accepted[stream] = counts.Lost
+		if accepted[stream].beyond(counts) > 0 {
+			accepted[stream] = loss{Count: counts.Lost, Before: max(counts.LostBefore, accepted[stream].Before)}
 		}
 	}
 	return lost, store.PutJSON(ctx, h.Store, h.lossKey(), lossFormat, accepted)

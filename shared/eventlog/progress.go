@@ -8,11 +8,13 @@ type Counts struct {
 	Rejected   int64 `json:"rejected,omitempty"`
 	Tombstones int64 `json:"tombstones,omitempty"`
 	Lost       int64 `json:"lost,omitempty"` // offsets that expired unread
+	// LostBefore is the offset after the last lost one. Only a Progress keeps it, for each stream.
+	LostBefore int64 `json:"lost_before,omitempty"`
 }
 
 // Plus returns the counts of both stretches.
 func (c Counts) Plus(o Counts) Counts {
-	return Counts{c.Events + o.Events, c.Rejected + o.Rejected, c.Tombstones + o.Tombstones, c.Lost + o.Lost}
+	return Counts{Events: c.Events + o.Events, Rejected: c.Rejected + o.Rejected, Tombstones: c.Tombstones + o.Tombstones, Lost: c.Lost + o.Lost}
 }
 
 // Progress is a cut, with the counts of everything before it. Offsets have
@@ -32,8 +34,11 @@ func (p Progress) Clone() Progress {
 
 // Advance moves p past the batch that follows it.
 func (p Progress) Advance(b *Batch) {
-	p.Cut[b.Stream] = b.Next
-	p.Counts[b.Stream] = p.Counts[b.Stream].Plus(b.Counts)
+	counts := p.Counts[b.Stream].Plus(b.Counts)
+	if counts.LostBefore = p.Counts[b.Stream].LostBefore; b.Counts.Lost > 0 {
+		counts.LostBefore = b.Next
+	}
+	p.Cut[b.Stream], p.Counts[b.Stream] = b.Next, counts
 }
 
 // CatchUp moves p to other in each stream where other is ahead.

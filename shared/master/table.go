@@ -74,7 +74,7 @@ func (v *Version) Archive() eventlog.Archive {
 
 // counters returns a stream's counts by the names that their txn actions end with.
 func counters(c *eventlog.Counts) map[string]*int64 {
-	return map[string]*int64{"events": &c.Events, "rejected": &c.Rejected, "tombstones": &c.Tombstones, "lost": &c.Lost}
+	return map[string]*int64{"events": &c.Events, "rejected": &c.Rejected, "tombstones": &c.Tombstones, "lost": &c.Lost, "lost_before": &c.LostBefore}
 }
 
 func (t *Table) version(state *delta.State, err error) (*Version, error) {
