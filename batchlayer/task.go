@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
@@ -16,6 +17,7 @@ import (
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
@@ -63,10 +65,15 @@ func (t *task) compute(ctx context.Context, d *dataset.Handle, memory int, progr
 	if err := t.read(ctx, d, repeats.Select(eventlog.Selection{Columns: d.Columns(t.views)}), add); err != nil {
 		return err
 	}
+	// A small day's time is nearly all spent waiting for the store, so the waits overlap.
+	var writers errgroup.Group
 	for _, b := range builders {
-		if err := b.flush(ctx, d); err != nil {
-			return err
-		}
+		writers.Go(problem.Guard(func() error { return b.flush(ctx, d) }))
+	}
+	if err := writers.Wait(); err != nil {
+		return err
+	}
+	for _, b := range builders {
 		t.day.Views[b.view.ID] = b.output
 	}
 	return nil
