@@ -136,6 +136,9 @@ func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached e
 	}
 }
 
+// largeBytes makes a part large even if it has few rows, as sets and sketches can.
+const largeBytes = 64 << 10
+
 // work is what a query must read. Large parts change seldom, so their result is worth remembering.
 type work struct {
 	small, large []partial.Task
@@ -163,7 +166,7 @@ func (g *generation) plan(q *partial.Query, reader partReader) (work, error) {
 			task := func(ctx context.Context, into *partial.Sink) error {
 				return into.ViewRows(fromView, summaries, func([]string) (*column.Block, error) { return reader.rows(ctx, p) })
 			}
-			if p.Rows < rollup.SummaryRows {
+			if p.Rows < rollup.SummaryRows && p.Size < largeBytes {
 				w.small = append(w.small, task)
 				continue
 			}
