@@ -17,9 +17,10 @@ KEYED = replace(
     generate=lambda events: f"select *, md5(seq::text)::uuid::text as id from ({generate(events)})",
 )
 
-# A dimension with a value for every two events, in no order.
+# A dimension with a value for every two events, in no order. Grouping by it needs more than the default memory.query.
 WIDE = replace(
     WEB,
+    config=WEB.config | {"memory": {"query": "2GiB"}},
     generate=lambda events: f"select * replace ('/p/' || hash(seq % {events // 2}) as path) from ({generate(events)})",
 )
 
