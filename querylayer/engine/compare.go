@@ -19,6 +19,11 @@ type shift struct {
 	earlier      calendar.Span
 }
 
+func shiftBy(period calendar.Period, times int64) *shift {
+	months, days, micros := period.Parts()
+	return &shift{months: int(times) * months, days: int(times) * days, micros: times * micros}
+}
+
 func (p *plan) parseCompare() (*shift, error) {
 	if p.Compare == "" {
 		return nil, nil
@@ -36,7 +41,7 @@ func (p *plan) parseCompare() (*shift, error) {
 		if err != nil {
 			return nil, problem.Invalid("compare must be previous, or a period: %v", err)
 		}
-		s.months, s.days, s.micros = period.Parts()
+		s = shiftBy(period, 1)
 	}
 	s.earlier = calendar.Span{From: s.move(p.span.From, -1, p.zone), To: s.move(p.span.To, -1, p.zone)}
 	if p.buckets != nil && !s.wholeBuckets(p.buckets.Period()) {
@@ -73,8 +78,7 @@ func coveringBuckets(w window) *shift {
 	months, days, micros := w.buckets.Period().Parts()
 	atMost := int64(31*months+days)*calendar.Day + micros
 	for n := max((w.span.To-w.span.From)/atMost-1, 1); ; n++ {
-		s := &shift{months: int(n) * months, days: int(n) * days, micros: n * micros}
-		if s.move(w.span.To, -1, w.zone) <= w.span.From {
+		if s := shiftBy(w.buckets.Period(), n); s.move(w.span.To, -1, w.zone) <= w.span.From {
 			return s
 		}
 	}

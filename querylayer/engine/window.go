@@ -135,9 +135,7 @@ func (e *Engine) autoPeriod(ctx context.Context, p *Params, v *view.View, w wind
 	}
 	suits := func(calendar.Period) bool { return true }
 	if period, err := calendar.ParsePeriod(p.Compare); err == nil {
-		s := &shift{}
-		s.months, s.days, s.micros = period.Parts()
-		suits = s.wholeBuckets
+		suits = shiftBy(period, 1).wholeBuckets
 	}
 	period := calendar.Auto(span, int(points), v.Grain, w.zone, w.sundayFirst, suits)
 	if !suits(period) {
