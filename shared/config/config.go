@@ -17,17 +17,18 @@ import (
 // Config is the content of a configuration file, with defaults filled in.
 // Datasets, views and lookups are in the order of the file.
 type Config struct {
-	Datasets []Dataset
-	Views    []View
-	Lookups  []Lookup
-	Archive  Archive
-	Memory   Memory
-	Query    Query
-	Store    Store
-	Cache    Cache
-	Kafka    *Kafka // nil for the embedded log
-	Roles    Roles
-	Token    string // empty if there is none
+	Datasets     []Dataset
+	Views        []View
+	Lookups      []Lookup
+	Archive      Archive
+	Memory       Memory
+	Query        Query
+	Store        Store
+	Cache        Cache
+	Kafka        *Kafka // nil for the embedded log
+	Roles        Roles
+	Housekeeping Housekeeping
+	Token        string // empty if there is none
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -93,7 +94,7 @@ func Parse(file string, data []byte, getenv func(string) (string, bool)) (*Confi
 
 // readConfig hands each top-level key to the function that knows it.
 func readConfig(root node) *Config {
-	top := root.section("datasets", "views", "lookups", "batch", "memory", "query", "store", "cache", "kafka", "roles", "auth")
+	top := root.section("datasets", "views", "lookups", "batch", "housekeeping", "memory", "query", "store", "cache", "kafka", "roles", "auth")
 	batch := top.get("batch").section("schedule", "archive")
 	c := &Config{
 		Datasets: readDatasets(top.need("datasets", datasetsExample), readSchedule(batch.get("schedule"), defaultSchedule())),
@@ -107,6 +108,7 @@ func readConfig(root node) *Config {
 		Roles:    readRoles(top.get("roles")),
 		Token:    readToken(top.get("auth")),
 	}
+	c.Housekeeping = readHousekeeping(top.get("housekeeping"))
 	c.Views = readViews(top.get("views"), c.Datasets)
 	return c
 }

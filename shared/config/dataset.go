@@ -10,25 +10,30 @@ const datasetsExample = "datasets: {orders: {time: placed_at}}"
 
 // Dataset is a stream of events with one schema.
 type Dataset struct {
-	Name     string
-	At       Position
-	Schema   schema.Schema
-	DedupeBy []string // declared fields, or the time's column
-	Schedule Schedule // its own, else that of batch, else the default
-	Topic    string   // with Kafka; by default its name
-	Start    Start
+	Name      string
+	At        Position
+	Schema    schema.Schema
+	DedupeBy  []string // declared fields, or the time's column
+	Schedule  Schedule // its own, else that of batch, else the default
+	Topic     string   // with Kafka; by default its name
+	Start     Start
+	Retention Retention
+
+	About
+	FieldDescriptions map[string]string // by name, of the fields that have one
 }
 
 func readDatasets(n node, schedule Schedule) []Dataset {
 	var datasets []Dataset
 	for _, e := range n.resources("orders: {time: placed_at}") {
-		s := e.section("time", "fields", "dedupe_by", "schedule", "topic", "start")
+		s := e.section("time", "fields", "dedupe_by", "schedule", "topic", "start", "retention", "description", "owner")
 		d := Dataset{Name: e.key, At: e.at(), Schedule: readSchedule(s.get("schedule"), schedule)}
 		d.Topic = parsed(s.get("topic"), parseKafkaName, d.Name)
 		d.Start = parsed(s.get("start"), parseStart, Start{})
+		d.Retention, d.About = readRetention(s.get("retention")), readAbout(s)
 		earlierProblems := len(n.r.problems)
 		d.Schema.Time = readTime(s.need("time", "time: placed_at"))
-		d.Schema.Fields = readFields(s.get("fields"), d.Schema.Time)
+		d.Schema.Fields, d.FieldDescriptions = readFields(s.get("fields"), d.Schema.Time)
 		if len(n.r.problems) == earlierProblems && d.Schema.Time.Column != "" && e.check(d.Schema.Validate()) {
 			d.DedupeBy = readDedupeBy(s.get("dedupe_by"), d.Schema)
 		}
@@ -63,35 +68,39 @@ func readTime(n node) schema.Time {
 	return schema.Time{}
 }
 
-func readFields(n node, t schema.Time) []schema.Field {
-	var fields []schema.Field
+func readFields(n node, t schema.Time) (fields []schema.Field, descriptions map[string]string) {
+	descriptions = map[string]string{}
 	taken := namespace{}
 	for _, e := range n.entries("user_id: string") {
-		field, ok := readField(e)
+		field, description, ok := readField(e)
 		if !ok || !taken.claim(e) {
 			continue
+		}
+		if description != "" {
+			descriptions[field.Name] = description
 		}
 		if t.Column == "" || e.check(schema.Schema{Time: t, Fields: []schema.Field{field}}.Validate()) {
 			fields = append(fields, field)
 		}
 	}
-	return fields
+	return fields, descriptions
 }
 
-func readField(e entry) (schema.Field, bool) {
+func readField(e entry) (field schema.Field, description string, ok bool) {
 	typeNode, path, required := e.node, "", false
 	if e.is(yaml.MappingNode) {
-		s := e.section("type", "path", "required")
+		s := e.section("type", "path", "required", "description")
 		typeNode = s.need("type", "type: string")
 		path, _ = s.get("path").text()
 		required = parsed(s.get("required"), parseBool, false)
+		description = s.get("description").prose()
 	}
 	typeName, ok := typeNode.text()
 	if !ok {
-		return schema.Field{}, false
+		return schema.Field{}, "", false
 	}
 	field, err := schema.NewField(e.key, typeName, path, required)
-	return field, typeNode.check(err)
+	return field, description, typeNode.check(err)
 }
 
 func readDedupeBy(n node, s schema.Schema) []string {
