@@ -123,7 +123,7 @@ func (a *archiver) commitOnce(ctx context.Context, base *master.Version, target 
 		if b.Rejects != nil {
 			rejects, size = append(rejects, b.Rejects), size+b.Rejects.Size()
 		}
-		if size >= commitBytes {
+		if size >= commitBytes && !b.Unfinished {
 			return errFull
 		}
 		return nil

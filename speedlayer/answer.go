@@ -26,9 +26,9 @@ func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Durat
 	for late := patience == 0; ; {
 		changed, cause := l.changed.Next(), "it is starting"
 		if g := l.hold(); g != nil {
-			g.mu.Lock()
+			late = g.lockBetweenRequests(ctx, deadline, late)
 			behind, outdated := g.state.Cut.Behind(end), l.CheckDedupe(g.snapshot)
-			if outdated == nil && g.settled && g.running() && (behind == 0 || late && stale) {
+			if outdated == nil && g.settled && g.running() && (behind == 0 && !g.midRequest || late && stale) {
 				return g, nil
 			}
 			g.mu.Unlock()
@@ -54,6 +54,22 @@ func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Durat
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// lockBetweenRequests locks mu. Unless it is late, it first waits for the end of a
+// request that is partly indexed. It returns whether it is late now.
+func (g *generation) lockBetweenRequests(ctx context.Context, deadline <-chan time.Time, late bool) bool {
+	if !late {
+		select {
+		case g.gate <- struct{}{}:
+			defer func() { <-g.gate }()
+		case <-deadline:
+			late = true
+		case <-ctx.Done():
+		}
+	}
+	g.mu.Lock()
+	return late
 }
 
 func (l *lane) partial(ctx context.Context, q *partial.Query) (*partial.Result, error) {

@@ -10,12 +10,10 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
 )
@@ -36,6 +34,11 @@ type generation struct {
 	dirty   bool                    // there is something to save
 	wanted  map[uint64]unsummarized // by part
 
+	// gate is held while part of a request is indexed. A channel serves its
+	// waiters in order, so queries get in between any two requests.
+	gate       chan struct{}
+	midRequest bool // guarded by mu, and changed only by follow
+
 	saving sync.Mutex // held by whoever merges or saves parts
 	nudge  chan struct{}
 
@@ -53,7 +56,7 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 	g := &generation{
 		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache), want: eventlog.Selection{Columns: l.Columns(views)},
 		state: newState(m, l.ID, views), settled: true, wanted: map[uint64]unsummarized{},
-		nudge: make(chan struct{}, 1), stopped: make(chan struct{}),
+		gate: make(chan struct{}, 1), nudge: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	if len(l.DedupeBy) > 0 {
 		g.want.Columns = slices.Compact(slices.Sorted(slices.Values(append(g.want.Columns, l.Dedupe().Columns()...))))
@@ -137,59 +140,6 @@ func (g *generation) reached(end eventlog.Cut) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.settled && g.state.Cut.Covers(end)
-}
-
-// follow indexes the log, and master data where the log has been trimmed.
-func (g *generation) follow(ctx context.Context) error {
-	for {
-		var failed error
-		err := retry.Until(ctx, g.lane.logger, "read the log", func() error {
-			err := g.lane.Log.Read(ctx, g.cut(), nil, g.want, func(b *eventlog.Batch) error {
-				failed = g.indexBatch(ctx, b)
-				return failed
-			})
-			if failed != nil || errors.Is(err, eventlog.ErrTrimmed) {
-				return nil //nolint:nilerr // reading again would mend neither
-			}
-			g.lane.report(err)
-			return err
-		})
-		if err = errors.Join(err, failed); err != nil {
-			return err
-		}
-		if err := g.catchUp(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-func (g *generation) indexBatch(ctx context.Context, b *eventlog.Batch) error {
-	advance := func() { g.state.Advance(b) }
-	if b.Events == nil {
-		return g.change(ctx, nil, advance)
-	}
-	return g.lane.Deliver(b, g.want.Columns, func(events *column.Block) error { return g.change(ctx, events, advance) })
-}
-
-func (g *generation) catchUp(ctx context.Context) error {
-	archived, err := g.lane.Master.Latest(ctx)
-	if err != nil {
-		return err
-	}
-	from := g.cut()
-	if from.Covers(archived.Cut) {
-		return dataset.ErrGap
-	}
-	err = g.lane.Master.ReadBetween(ctx, archived, from, archived.Cut, g.want, func(events *column.Block) error {
-		return g.change(ctx, events, func() { g.settled = false })
-	})
-	if err != nil {
-		return err
-	}
-	return g.change(ctx, nil, func() {
-		g.state.CatchUp(archived.Progress)
-		g.settled = true
-	})
 }
 
 // change indexes events, if there are any, and records that in one step. It then keeps memory within budget.

@@ -76,6 +76,8 @@ type Batch struct {
 	Counts  Counts
 	Events  *column.Block
 	Rejects *column.Block
+	// Unfinished means that the stretch ends inside a request that was committed as one.
+	Unfinished bool
 }
 
 // Selection says what a reader needs. It may be given more. The zero value is

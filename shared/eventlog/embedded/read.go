@@ -75,6 +75,11 @@ func (l *Log) locate(position, to eventlog.Cut) (*segment, []entry, error) {
 		for n < len(run) && run[n].next() <= min(limit, first+joinedRows) && run[n].at-run[0].at < segmentSize/8 {
 			n++
 		}
+		for whole := n; whole > 0; whole-- { // end with a request, if one ends here
+			if run[whole-1].last {
+				return s, run[:whole], nil
+			}
+		}
 		return s, run[:n], nil
 	}
 	return nil, nil, nil
@@ -89,7 +94,7 @@ type reader struct {
 
 func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 	start, last := run[0].at, run[len(run)-1]
-	batch := &eventlog.Batch{Stream: s.stream, Next: last.next()}
+	batch := &eventlog.Batch{Stream: s.stream, Next: last.next(), Unfinished: !last.last}
 	if r.arena != nil {
 		r.arena.Reset()
 	}

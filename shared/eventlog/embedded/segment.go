@@ -60,6 +60,7 @@ type entry struct {
 	entryHeader
 	first int64 // offset
 	at    int64 // of the payload in the file
+	last  bool  // of a request or, once recovered, of a frame
 }
 
 func (e entry) next() int64 { return e.first + int64(e.Rows) }
@@ -140,6 +141,9 @@ func (s *segment) index(chunks [][]byte) error {
 			}
 			s.size += int64(n + len(payload))
 			data = data[n+len(payload):]
+		}
+		if n := len(s.entries); n > 0 {
+			s.entries[n-1].last = true
 		}
 	}
 	return nil
