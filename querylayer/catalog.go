@@ -4,57 +4,84 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/millrace/millrace/shared/calendar"
-	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/runs"
-	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/view"
 )
 
+// catalogPatience bounds the wait for a figure that an entry can do without.
+const catalogPatience = 2 * time.Second
+
 // DatasetInfo is a dataset's entry in the catalog.
 type DatasetInfo struct {
-	Name string `json:"name"`
-	schema.Schema
-	DedupeBy []string `json:"dedupe_by,omitempty"`
-	Views    []string `json:"views"`
-	Schedule string   `json:"schedule"`
+	DatasetOutline
 
 	BatchEvents     int64        `json:"batch_events"`
 	SpeedEvents     int64        `json:"speed_events"`
 	RejectedEvents  int64        `json:"rejected_events"`
 	DuplicateEvents int64        `json:"duplicate_events"`
+	ExcludedEvents  int64        `json:"excluded_events"`
 	Tombstones      int64        `json:"tombstones"`
 	LostOffsets     int64        `json:"lost_offsets"`
 	UnacceptedLoss  int64        `json:"unaccepted_lost_offsets"`
 	FirstEvent      *time.Time   `json:"first_event_at"`
 	LastEvent       *time.Time   `json:"last_event_at"`
-	Snapshot        int64        `json:"snapshot"`
 	Cut             eventlog.Cut `json:"cut"`
 	Lag             int64        `json:"lag"`
+}
+
+// Counted reports whether the entry has more than its outline.
+func (d DatasetInfo) Counted() bool { return d.Cut != nil }
+
+// DatasetOutline is what can be told of a dataset without the speed layer.
+type DatasetOutline struct {
+	DatasetDefinition
+	Snapshot   int64      `json:"snapshot"`
+	SnapshotAt *time.Time `json:"snapshot_at"`
+	ViewBytes  int64      `json:"view_bytes"` // in the snapshot
 	runs.Overview
 	Missing []string `json:"missing,omitempty"` // what could not be learned
 }
 
-// ViewInfo is a view's entry in the catalog.
-type ViewInfo struct {
-	Name       string     `json:"name"`
-	ID         string     `json:"id"`
-	Dataset    string     `json:"dataset"`
-	Grain      string     `json:"grain"`
-	Where      string     `json:"where,omitempty"`
-	Dimensions []TermInfo `json:"dimensions"`
-	Metrics    []TermInfo `json:"metrics"`
+// snapshotInfo returns a snapshot by its number, or the newest. It is the zero value if there is none.
+func (a *API) snapshotInfo(ctx context.Context, dataset string, number int64) (runs.Snapshot, error) {
+	if number == 0 {
+		return runs.Snapshot{}, nil
+	}
+	page := runs.Page{Limit: 1}
+	if number != partial.Newest {
+		page.Before = strconv.FormatInt(number+1, 10)
+	}
+	ctx, cancel := context.WithTimeout(ctx, catalogPatience)
+	defer cancel()
+	list, err := a.Batch.Snapshots(ctx, dataset, page)
+	if err != nil || len(list) == 0 {
+		return runs.Snapshot{}, err
+	}
+	return list[0], nil
 }
 
-// TermInfo describes a dimension or a metric.
-type TermInfo struct {
-	column.Field
-	SQL string `json:"sql"`
+func (a *API) outlineDataset(ctx context.Context, d *view.Dataset, snapshot int64) DatasetOutline {
+	outline := DatasetOutline{DatasetDefinition: defineDataset(d), Snapshot: max(snapshot, 0)}
+	var err error
+	if outline.Overview, err = a.Batch.Overview(ctx, d.Name); err != nil {
+		outline.Missing = []string{"last_run and next_run, snapshot_at and view_bytes: " + err.Error()}
+		return outline
+	}
+	switch s, err := a.snapshotInfo(ctx, d.Name, snapshot); {
+	case err != nil:
+		outline.Missing = []string{"snapshot_at and view_bytes: " + err.Error()}
+	case s.Number > 0:
+		outline.Snapshot, outline.SnapshotAt, outline.ViewBytes = s.Number, &s.Created, s.ViewBytes
+	}
+	return outline
 }
 
 func (a *API) describeDataset(ctx context.Context, d *view.Dataset) (DatasetInfo, error) {
@@ -63,26 +90,24 @@ func (a *API) describeDataset(ctx context.Context, d *view.Dataset) (DatasetInfo
 		return DatasetInfo{}, err
 	}
 	info := DatasetInfo{
-		Name: d.Name, Schema: d.Schema, DedupeBy: d.DedupeBy, Views: []string{}, Schedule: d.Schedule.Text,
-		BatchEvents: status.BatchEvents(), SpeedEvents: status.SpeedEvents(),
+		DatasetOutline: a.outlineDataset(ctx, d, status.Snapshot),
+		BatchEvents:    status.BatchEvents(), SpeedEvents: status.SpeedEvents(),
 		RejectedEvents: status.Total.Rejected, DuplicateEvents: status.BatchDuplicates + status.SpeedDuplicates,
 		Tombstones: status.Total.Tombstones, LostOffsets: status.Total.Lost, UnacceptedLoss: status.Unaccepted,
-		Snapshot: status.Snapshot, Cut: status.Cut, Lag: status.Lag,
+		ExcludedEvents: status.Excluded(), Cut: status.Cut.Max(nil), Lag: status.Lag,
 	}
-	info.Fields = append([]schema.Field{}, info.Fields...)
-	if !status.Extent.Empty() {
-		info.FirstEvent, info.LastEvent = new(time.UnixMicro(status.Extent.From).UTC()), new(time.UnixMicro(status.Extent.To-1).UTC())
-	}
-	for _, v := range d.Views {
-		info.Views = append(info.Views, v.Name)
-	}
+	info.FirstEvent, info.LastEvent = eventTimes(status)
 	if status.Unaccepted > 0 {
 		info.Missing = append(info.Missing, fmt.Sprintf("up to %d lost events, which fail queries until `millrace accept-loss %s`", status.Unaccepted, d.Name))
 	}
-	if info.Overview, err = a.Batch.Overview(ctx, d.Name); err != nil {
-		info.Missing = append(info.Missing, "last_run and next_run: "+err.Error())
-	}
 	return info, nil
+}
+
+func eventTimes(status partial.Status) (first, last *time.Time) {
+	if status.Extent.Empty() {
+		return nil, nil
+	}
+	return new(time.UnixMicro(status.Extent.From).UTC()), new(time.UnixMicro(status.Extent.To - 1).UTC())
 }
 
 func (a *API) getDataset(c *gin.Context, name string) error {
@@ -97,6 +122,32 @@ func (a *API) getDataset(c *gin.Context, name string) error {
 	return err
 }
 
+// listDatasets gives only the outline of a dataset whose events cannot be counted, since zeros would be false.
+func (a *API) listDatasets(c *gin.Context) error {
+	ctx := c.Request.Context()
+	c.JSON(http.StatusOK, gin.H{"datasets": forEachDataset(a.Engine.Catalog, func(d *view.Dataset) any {
+		info, err := a.describeDataset(ctx, d)
+		if err == nil {
+			return info
+		}
+		outline := a.outlineDataset(ctx, d, partial.Newest)
+		outline.Missing = append(outline.Missing, fmt.Sprintf("the counts and times of the events of %s: %v", d.Name, err))
+		return outline
+	})})
+	return nil
+}
+
+// forEachDataset asks of all datasets at once, so that their waits do not add up.
+func forEachDataset[T any](catalog *view.Catalog, ask func(*view.Dataset) T) []T {
+	answers := make([]T, len(catalog.Datasets))
+	var asking sync.WaitGroup
+	for i, d := range catalog.Datasets {
+		asking.Go(func() { answers[i] = ask(d) })
+	}
+	asking.Wait()
+	return answers
+}
+
 // AcceptedLoss is the reply to an operator who accepts a loss.
 type AcceptedLoss struct {
 	Offsets int64 `json:"accepted_offsets"`
@@ -108,46 +159,4 @@ func (a *API) acceptLoss(c *gin.Context, name string) error {
 		c.JSON(http.StatusOK, AcceptedLoss{Offsets: offsets})
 	}
 	return err
-}
-
-func (a *API) listDatasets(c *gin.Context) (err error) {
-	infos := make([]DatasetInfo, len(a.Engine.Catalog.Datasets))
-	for i, d := range a.Engine.Catalog.Datasets {
-		if infos[i], err = a.describeDataset(c.Request.Context(), d); err != nil {
-			return err
-		}
-	}
-	c.JSON(http.StatusOK, gin.H{"datasets": infos})
-	return nil
-}
-
-func describeView(v *view.View) ViewInfo {
-	terms := func(terms []view.Term) []TermInfo {
-		infos := make([]TermInfo, len(terms))
-		for i, t := range terms {
-			infos[i] = TermInfo{Field: t.Field, SQL: t.Expr.String()}
-		}
-		return infos
-	}
-	return ViewInfo{
-		Name: v.Name, ID: v.ID, Dataset: v.Dataset.Name, Grain: calendar.GrainName(v.Grain), Where: v.Spec.Where,
-		Dimensions: terms(v.Dimensions), Metrics: terms(v.Metrics),
-	}
-}
-
-func (a *API) getView(c *gin.Context) error {
-	v, err := a.Engine.Catalog.View(c.Param("name"))
-	if err == nil {
-		c.JSON(http.StatusOK, describeView(v))
-	}
-	return err
-}
-
-func (a *API) listViews(c *gin.Context) error {
-	infos := make([]ViewInfo, len(a.Engine.Catalog.Views))
-	for i, v := range a.Engine.Catalog.Views {
-		infos[i] = describeView(v)
-	}
-	c.JSON(http.StatusOK, gin.H{"views": infos})
-	return nil
 }

@@ -25,12 +25,14 @@ type document struct {
 // fields that only earlier versions declared, which are Retired. It refuses to
 // change a field's type or path, or where the time is. Processes may race.
 func Register(ctx context.Context, s store.Store, dataset string, declared Schema) (Schema, error) {
-	registered, err := register(ctx, s, "schemas/"+dataset+"/", declared)
+	registered, err := register(ctx, s, prefixOf(dataset), declared)
 	if err != nil {
 		return Schema{}, fmt.Errorf("cannot register the schema of dataset %q: %w", dataset, err)
 	}
 	return registered, nil
 }
+
+func prefixOf(dataset string) string { return "schemas/" + dataset + "/" }
 
 func register(ctx context.Context, s store.Store, prefix string, declared Schema) (Schema, error) {
 	if err := declared.Validate(); err != nil {
@@ -68,7 +70,7 @@ func latest(ctx context.Context, s store.Store, prefix string) (Schema, uint64, 
 		return Schema{}, 0, err
 	}
 	for _, object := range slices.Backward(objects) {
-		if version, err := strconv.ParseUint(strings.TrimSuffix(path.Base(object.Key), ".json"), 10, 64); err == nil {
+		if version, ok := versionOf(object.Key); ok {
 			stored, err := read(ctx, s, object.Key)
 			if err != nil {
 				return Schema{}, 0, fmt.Errorf("cannot read %s: %w", object.Key, err)
@@ -77,6 +79,36 @@ func latest(ctx context.Context, s store.Store, prefix string) (Schema, uint64, 
 		}
 	}
 	return Schema{}, 0, nil
+}
+
+func versionOf(key string) (uint64, bool) {
+	version, err := strconv.ParseUint(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
+	return version, err == nil
+}
+
+// Latecomers returns the names of those fields that some stored version of a dataset's
+// schema did not declare. Only these can have values in Extra that do not fit them.
+func Latecomers(ctx context.Context, s store.Store, dataset string, fields []Field) (map[string]bool, error) {
+	objects, err := s.List(ctx, prefixOf(dataset), "")
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the schemas of dataset %q: %w", dataset, err)
+	}
+	late := map[string]bool{}
+	for _, object := range objects {
+		if _, ok := versionOf(object.Key); !ok {
+			continue
+		}
+		stored, err := read(ctx, s, object.Key)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", object.Key, err)
+		}
+		for _, f := range fields {
+			if !slices.ContainsFunc(stored.Fields, func(old Field) bool { return old.Name == f.Name && !old.Retired }) {
+				late[f.Name] = true
+			}
+		}
+	}
+	return late, nil
 }
 
 func read(ctx context.Context, s store.Store, key string) (Schema, error) {

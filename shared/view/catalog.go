@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -27,21 +28,25 @@ type Catalog struct {
 // Dataset is a stream of events and its views.
 type Dataset struct {
 	config.Dataset
-	ID    string     // a hash of all that decides what its events mean
-	Scope expr.Scope // of expressions over its events
-	Views []*View
+	ID      string     // a hash of all that decides what its events mean
+	Scope   expr.Scope // of expressions over its events
+	Views   []*View
+	OnKafka bool // its log is its Topic
 
 	lookupIDs map[string]string
 }
 
 // Compile checks every expression of a configuration. Errors name file and line.
-func Compile(cfg *config.Config) (*Catalog, error) {
+func Compile(cfg *config.Config) (*Catalog, error) { return CompileWith(cfg, OpenLookup) }
+
+// CompileWith is Compile with another source of the lookups' files. A lookup for which open returns nil has no rows.
+func CompileWith(cfg *config.Config, open func(config.Lookup) (io.ReadCloser, error)) (*Catalog, error) {
 	c := &Catalog{}
 	var faults []error
 	lookups, lookupIDs := map[string]*expr.Lookup{}, map[string]string{}
 	for _, declared := range cfg.Lookups {
 		var err error
-		if lookups[declared.Name], lookupIDs[declared.Name], err = loadLookup(declared); err != nil {
+		if lookups[declared.Name], lookupIDs[declared.Name], err = loadLookup(declared, open); err != nil {
 			return nil, declared.At.Errorf("lookup %s, in %s: %w", declared.Name, declared.File, err)
 		}
 	}
@@ -50,6 +55,7 @@ func Compile(cfg *config.Config) (*Catalog, error) {
 			Dataset:   declared,
 			ID:        identify(declared.Schema, declared.DedupeBy),
 			Scope:     expr.Scope{Columns: append(declared.Schema.Columns(), eventlog.PositionFields()...), Lookups: lookups},
+			OnKafka:   cfg.Kafka != nil,
 			lookupIDs: lookupIDs,
 		})
 	}

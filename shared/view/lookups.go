@@ -5,8 +5,8 @@ import (
 	"encoding/hex"
 	"io"
 	"os"
-	"strings"
 
+	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/csvfile"
 	"github.com/millrace/millrace/shared/expr"
@@ -14,17 +14,21 @@ import (
 	"github.com/millrace/millrace/shared/sql"
 )
 
+// OpenLookup opens the file that a lookup names.
+func OpenLookup(declared config.Lookup) (io.ReadCloser, error) { return os.Open(declared.File) }
+
 // loadLookup returns a lookup's table, and a hash of its declaration and content.
-func loadLookup(declared config.Lookup) (*expr.Lookup, string, error) {
-	file, err := os.Open(declared.File)
+func loadLookup(declared config.Lookup, open func(config.Lookup) (io.ReadCloser, error)) (*expr.Lookup, string, error) {
+	file, err := open(declared)
 	if err != nil {
 		return nil, "", err
 	}
-	defer file.Close()
-	content := sha256.New()
-	rows, err := csvfile.ReadTable(io.TeeReader(file, content), declared.Columns)
-	if err != nil {
-		return nil, "", err
+	rows, content := column.NewBlock(declared.Columns), sha256.New()
+	if file != nil {
+		defer file.Close()
+		if rows, err = csvfile.ReadTable(io.TeeReader(file, content), declared.Columns); err != nil {
+			return nil, "", err
+		}
 	}
 	table, err := expr.NewLookup(rows, declared.Key)
 	return table, identify(declared.Key, declared.Columns, hex.EncodeToString(content.Sum(nil))), err
@@ -41,20 +45,12 @@ func (d *Dataset) LookupsIn(spec rollup.Spec) map[string]string {
 		if err != nil {
 			continue // compiling it reports that
 		}
-		sql.Walk(e, func(node sql.Expr) bool {
-			if call, ok := node.(*sql.Call); ok && call.Name == "lookup" && len(call.Args) > 0 {
-				for name, id := range d.lookupIDs {
-					// A name that is computed could be any.
-					if table, plain := call.Args[0].(*sql.Literal); !plain || strings.EqualFold(table.Text, name) {
-						if used == nil {
-							used = map[string]string{}
-						}
-						used[name] = id
-					}
-				}
+		for _, name := range d.Reads(e).Lookups {
+			if used == nil {
+				used = map[string]string{}
 			}
-			return true
-		})
+			used[name] = d.lookupIDs[name]
+		}
 	}
 	return used
 }

@@ -26,6 +26,7 @@ type View struct {
 	ID      string // a hash of what its rows mean; the names of the view and its metrics are no part of it
 	Dataset *Dataset
 	Grain   int64
+	config.About
 
 	Where      sql.Expr // or nil
 	Dimensions []Term
@@ -40,11 +41,16 @@ type View struct {
 // Term is a named expression over a dataset's fields.
 type Term struct {
 	column.Field
-	Expr sql.Expr
+	Expr        sql.Expr
+	Description string
+}
+
+func newTerm(declared config.Expression, t column.Type, e sql.Expr) Term {
+	return Term{Field: column.Field{Name: declared.Name, Type: t}, Expr: e, Description: declared.Description}
 }
 
 func compileView(declared config.View, d *Dataset) (*View, error) {
-	v := &View{Name: declared.Name, Dataset: d, Grain: declared.Grain}
+	v := &View{Name: declared.Name, Dataset: d, Grain: declared.Grain, About: declared.About}
 	period, err := calendar.ParsePeriod(calendar.GrainName(declared.Grain))
 	if err != nil {
 		return nil, err
@@ -52,10 +58,10 @@ func compileView(declared config.View, d *Dataset) (*View, error) {
 	v.Spec.Buckets = calendar.NewBuckets(period, time.UTC, false)
 
 	var faults []error
-	check := func(what string, e config.Expression, compile func(string, sql.Expr) error) {
+	check := func(what string, e config.Expression, compile func(config.Expression, sql.Expr) error) {
 		parsed, err := Parse(e.SQL, d.Scope.Columns)
 		if err == nil {
-			err = compile(e.Name, parsed)
+			err = compile(e, parsed)
 		}
 		if err != nil {
 			faults = append(faults, e.At.Errorf("view %s, %s: %w", v.Name, strings.TrimSpace(what+" "+e.Name), err))
@@ -114,7 +120,7 @@ func CheckCondition(e sql.Expr, scope expr.Scope) error {
 
 var errOnlyDimensions = errors.New("only a dimension can unnest a list: use list_contains or len here")
 
-func (v *View) setWhere(_ string, e sql.Expr) error {
+func (v *View) setWhere(_ config.Expression, e sql.Expr) error {
 	v.Where, v.Spec.Where = e, e.String()
 	if rollup.Unnests(e) {
 		return errOnlyDimensions
@@ -122,19 +128,19 @@ func (v *View) setWhere(_ string, e sql.Expr) error {
 	return CheckCondition(e, v.Dataset.Scope)
 }
 
-func (v *View) addDimension(name string, e sql.Expr) error {
+func (v *View) addDimension(declared config.Expression, e sql.Expr) error {
 	list, err := rollup.ListIn(e, v.list)
 	if err != nil {
 		return err
 	}
 	v.list, v.Spec.Unnest = list, sql.Text(list)
 	t, err := TypeOf(e, v.Dataset.Scope)
-	v.Dimensions = append(v.Dimensions, Term{Field: column.Field{Name: name, Type: t}, Expr: e})
-	v.Spec.Keys = append(v.Spec.Keys, rollup.Key{Name: name, SQL: e.String()})
+	v.Dimensions = append(v.Dimensions, newTerm(declared, t, e))
+	v.Spec.Keys = append(v.Spec.Keys, rollup.Key{Name: declared.Name, SQL: e.String()})
 	return err
 }
 
-func (v *View) addMetric(name string, e sql.Expr) error {
+func (v *View) addMetric(declared config.Expression, e sql.Expr) error {
 	if rollup.Unnests(e) {
 		return errOnlyDimensions
 	}
@@ -149,7 +155,7 @@ func (v *View) addMetric(name string, e sql.Expr) error {
 	scope := v.Dataset.Scope
 	scope.Columns = measures.Fields
 	t, err := TypeOf(overResults, scope)
-	v.Metrics = append(v.Metrics, Term{Field: column.Field{Name: name, Type: t}, Expr: e})
+	v.Metrics = append(v.Metrics, newTerm(declared, t, e))
 	v.Spec.States = append(v.Spec.States, measures.States...)
 	return err
 }
