@@ -2,6 +2,7 @@ package batchlayer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
+	"github.com/millrace/millrace/shared/store"
 )
 
 // StartRun queues a run that covers all that is in the log, and also computes the days in force.
@@ -18,7 +20,7 @@ func (l *Layer) StartRun(_ context.Context, name string, force calendar.Span) (r
 	if err != nil {
 		return runs.Run{}, err
 	}
-	return r.enqueue(runs.OnRequest, force)
+	return r.enqueue(runs.Run{Trigger: runs.OnRequest, Force: force})
 }
 
 // GetRun returns a run as it is now or, with wait, once it has ended.
@@ -115,6 +117,9 @@ func (l *Layer) Snapshots(ctx context.Context, name string, page runs.Page) ([]r
 			list = append(list, summarize(m))
 		}
 	}
+	if errors.Is(err, snapshot.ErrExpired) || errors.Is(err, store.ErrNotFound) {
+		return list, nil
+	}
 	return list, err
 }
 
@@ -133,12 +138,13 @@ func firstOfPage(page runs.Page, newest int64) (int64, error) {
 func summarize(m *snapshot.Manifest) runs.Snapshot {
 	s := runs.Snapshot{
 		Number: m.Number, Created: m.Created, Run: m.Run, MasterVersion: m.MasterVersion, Cut: m.Cut,
-		Events: m.Total().Events, Days: len(m.Days), Views: []string{},
+		Days: len(m.Days), Views: []string{},
 	}
 	for _, v := range m.Views {
 		s.Views = append(s.Views, v.Name)
 	}
 	for _, day := range m.Days {
+		s.Events += day.Events - day.Excluded
 		for _, output := range day.Views {
 			for _, f := range output.Files {
 				s.ViewBytes += f.Size

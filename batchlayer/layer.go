@@ -1,5 +1,6 @@
 // Package batchlayer archives the log into master data, and recomputes the
-// views from master data into snapshots, on a schedule and on request.
+// views from master data into snapshots, on a schedule and on request. It also
+// does all else that changes history: loads, rules, erasures and housekeeping.
 //
 // It needs no lock against another batch process: every commit is a
 // put-if-absent on top of the version it was built from, and the loser starts over.
@@ -21,19 +22,33 @@ import (
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/rules"
 )
 
 // Options configures a Layer.
 type Options struct {
-	Datasets []*dataset.Handle
-	Archive  config.Archive
-	Memory   int64 // bytes of groups, for all running tasks
-	Logger   *slog.Logger
-	Metrics  prometheus.Registerer
+	Datasets     []*dataset.Handle
+	Archive      config.Archive
+	Housekeeping config.Housekeeping
+	Speed        Speed // nil if there is none to wait for
+	Memory       int64 // bytes of groups, for all running tasks
+	Logger       *slog.Logger
+	Metrics      prometheus.Registerer
+}
+
+// Speed is the speed layer, or a client of it.
+type Speed interface {
+	// AwaitHandoff returns once queries use this snapshot or a later one.
+	AwaitHandoff(ctx context.Context, dataset string, snapshot int64) error
+	// AwaitLoads returns once queries count the loads that need no run.
+	AwaitLoads(ctx context.Context, dataset string) error
 }
 
 // Layer is the batch layer of every dataset.
-type Layer struct{ runners map[string]*runner }
+type Layer struct {
+	runners  map[string]*runner
+	activity *activity
+}
 
 type metrics struct {
 	archived    *prometheus.CounterVec
@@ -56,14 +71,16 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 
 // New returns a layer whose runs start once Run is called.
 func New(o Options) *Layer {
-	l, m := &Layer{runners: map[string]*runner{}}, newMetrics(o.Metrics)
+	l, m := &Layer{runners: map[string]*runner{}, activity: newActivity()}, newMetrics(o.Metrics)
 	workers := int64(runtime.GOMAXPROCS(0))
-	tasks := semaphore.NewWeighted(workers)
+	tasks, uploads := semaphore.NewWeighted(workers), semaphore.NewWeighted(mostUploads)
 	for _, d := range o.Datasets {
 		logger := o.Logger.With("dataset", d.Name)
 		l.runners[d.Name] = &runner{
 			Handle: d, logger: logger, metrics: m, tasks: tasks, taskMemory: int(o.Memory / workers),
 			archiver: newArchiver(d, o.Archive, logger, m), records: records{store: d.Store, dataset: d.Name},
+			book: rules.Book{Store: d.Store, Dataset: d.Name}, speed: o.Speed, activity: l.activity, uploads: uploads,
+			turn: semaphore.NewWeighted(1), keeper: newKeeper(o.Housekeeping),
 		}
 	}
 	return l
@@ -79,10 +96,12 @@ func (l *Layer) Run(ctx context.Context) {
 		}
 		loops.Go(func() { r.archiver.run(ctx) })
 		loops.Go(func() { r.work(ctx) })
+		loops.Go(func() { r.keepHouse(ctx) })
 		loops.Go(func() { _ = retry.Until(ctx, r.logger, "check for a due run", func() error { return r.onStart(ctx) }) })
 	}
 	scheduler.Start()
 	loops.Wait()
+	close(l.activity.stopped)
 	<-scheduler.Stop().Done()
 }
 

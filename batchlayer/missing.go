@@ -28,8 +28,11 @@ func (r *runner) withoutMissing(ctx context.Context, m *snapshot.Manifest) (whol
 		return missing
 	}
 	whole = new(*m)
-	whole.Days = slices.DeleteFunc(slices.Clone(m.Days), func(day snapshot.Day) bool { return lacks(day.Keys) })
+	whole.Days = slices.DeleteFunc(slices.Clone(m.Days), func(day snapshot.Day) bool { return !day.Sealed && lacks(day.Keys) })
 	for i := range whole.Days {
+		if whole.Days[i].Sealed { // there is nothing to compute it from
+			continue
+		}
 		views := maps.Clone(whole.Days[i].Views)
 		maps.DeleteFunc(views, func(_ string, output snapshot.Output) bool { return lacks(output.Files) })
 		whole.Days[i].Views = views

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/runs"
 )
@@ -24,6 +25,14 @@ func (l *Layer) Rejects(ctx context.Context, name string, page runs.Page) ([]run
 		return nil, err
 	}
 	version, err := r.Rejects.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g, err := r.openLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	replayed, _, err := g.replayed(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +56,7 @@ func (l *Layer) Rejects(ctx context.Context, name string, page runs.Page) ([]run
 		err := r.Rejects.ReadFile(ctx, f, eventlog.Selection{}, func(b *column.Block) error {
 			for row := range b.Rows {
 				if number++; number <= highest && number > highest-int64(page.Limit) {
-					list = append(list, rejectAt(b, row, number))
+					list = append(list, rejectAt(b, row, number, replayed))
 				}
 			}
 			return nil
@@ -82,14 +91,16 @@ func (a *archiver) archiveRejects(ctx context.Context) error {
 	return err
 }
 
-func rejectAt(b *column.Block, row int, number int64) runs.Reject {
+func rejectAt(b *column.Block, row int, number int64, replayed dedupe.Repeats) runs.Reject {
+	stream, offset := eventlog.PositionAt(b, row)
 	integer := func(name string) int64 { return b.Column(name).Int(row) }
 	text := func(name string) string { return string(b.Column(name).Bytes(row)) }
 	reject := runs.Reject{
 		Number: number, Received: time.UnixMicro(integer(eventlog.RejectTime)).UTC(), Line: integer(eventlog.RejectLine),
-		Position: fmt.Sprintf("%d/%d/%d", integer(eventlog.EpochColumn), integer(eventlog.PartitionColumn), integer(eventlog.OffsetColumn)),
+		Position: fmt.Sprintf("%s/%d", stream, offset),
 		Field:    text(eventlog.RejectField), Reason: text(eventlog.RejectReason), Raw: text(eventlog.RejectRaw),
 	}
+	_, reject.Replayed = slices.BinarySearch(replayed[stream], offset)
 	if !utf8.ValidString(reject.Raw) {
 		reject.RawBase64 = []byte(reject.Raw)
 	}

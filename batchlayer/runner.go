@@ -5,15 +5,16 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace/millrace/shared/broadcast"
-	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/runs"
 )
 
@@ -21,6 +22,9 @@ const (
 	mostQueued     = 16
 	endedInMemory  = 32 // so that a run can be asked about even if the store refused its record
 	recordPatience = 5 * time.Second
+
+	mostAttempts = 8
+	firstBackoff = 2 * time.Second // doubled for each further attempt
 )
 
 // runner does one dataset's runs, one at a time.
@@ -32,6 +36,17 @@ type runner struct {
 	taskMemory int
 	logger     *slog.Logger
 	metrics    *metrics
+	book       rules.Book
+	speed      Speed
+	activity   *activity
+	keeper     *keeper
+	uploads    *semaphore.Weighted
+	claimed    sync.Map // the ids of loads that a request is working on
+
+	// turn is held by a run, and by whatever must not change rules or files under one.
+	turn     *semaphore.Weighted
+	next     atomic.Pointer[dataset.Handle] // the definition that is being switched to
+	erasures atomic.Int64                   // the least that the next snapshot must count
 
 	mu      sync.Mutex
 	known   []*runs.Run        // oldest first: some that ended, the one running, those queued
@@ -40,7 +55,7 @@ type runner struct {
 }
 
 // enqueue adds a run, or returns a queued one that will do the same.
-func (r *runner) enqueue(trigger runs.Trigger, force calendar.Span) (runs.Run, error) {
+func (r *runner) enqueue(wanted runs.Run) (runs.Run, error) {
 	defer r.changed.Notify()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -49,7 +64,7 @@ func (r *runner) enqueue(trigger runs.Trigger, force calendar.Span) (runs.Run, e
 		if run.State != runs.Queued {
 			continue
 		}
-		if queued++; run.Trigger == trigger && run.Force == force {
+		if queued++; run.Trigger == wanted.Trigger && run.Force == wanted.Force {
 			return *run, nil
 		}
 	}
@@ -60,7 +75,8 @@ func (r *runner) enqueue(trigger runs.Trigger, force calendar.Span) (runs.Run, e
 	if err != nil {
 		return runs.Run{}, err
 	}
-	run := &runs.Run{ID: id.String(), Dataset: r.Name, State: runs.Queued, Trigger: trigger, Force: force, Queued: time.Now().UTC()}
+	run := &wanted
+	run.ID, run.Dataset, run.State, run.Queued, run.Attempt = id.String(), r.Name, runs.Queued, time.Now().UTC(), max(run.Attempt, 1)
 	r.known = append(r.known, run)
 	for len(r.known) > endedInMemory+mostQueued && r.known[0].State.Ended() {
 		r.known = r.known[1:]
@@ -68,37 +84,33 @@ func (r *runner) enqueue(trigger runs.Trigger, force calendar.Span) (runs.Run, e
 	return *run, nil
 }
 
-func (r *runner) onSchedule() {
-	if _, err := r.enqueue(runs.OnSchedule, calendar.Span{}); err != nil {
-		r.logger.Warn("cannot start a scheduled run", "error", err)
-	}
-}
-
-// onStart queues a run if one fell due while no batch layer was up, or if views have changed or lost files.
-func (r *runner) onStart(ctx context.Context) error {
-	since, err := r.records.upToDateSince(ctx)
-	if err != nil {
-		return err
-	}
-	latest, _ := r.Snapshots.Latest()
-	_, anyMissing, err := r.withoutMissing(ctx, latest)
-	switch {
-	case err != nil:
-	case !r.Schedule.Manual() && r.Schedule.Next(since).Before(time.Now()):
-		_, err = r.enqueue(runs.Overdue, calendar.Span{})
-	case anyMissing || latest.Number > 0 && !sameDefinitions(latest, r.Dataset):
-		_, err = r.enqueue(runs.Definitions, calendar.Span{})
-	}
-	return err
-}
-
 // update changes a run, and returns it as it then is.
 func (r *runner) update(run *runs.Run, change func()) runs.Run {
+	defer r.activity.changed.Notify()
 	defer r.changed.Notify()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
 	return *run
+}
+
+func (r *runner) peek(run *runs.Run) runs.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := *run
+	if now.State == runs.Running {
+		now.DurationMS = time.Since(now.Started).Milliseconds()
+	}
+	return now
+}
+
+// inTurn does work while no run is under way.
+func (r *runner) inTurn(ctx context.Context, work func() error) error {
+	if err := r.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.turn.Release(1)
+	return work()
 }
 
 func (r *runner) work(ctx context.Context) {
@@ -107,7 +119,7 @@ func (r *runner) work(ctx context.Context) {
 		running, cancel := context.WithCancel(ctx)
 		run := r.begin(cancel)
 		if run != nil {
-			r.execute(running, run)
+			r.retryLater(ctx, r.execute(running, run))
 		}
 		if cancel(); run != nil {
 			continue
@@ -132,11 +144,16 @@ func (r *runner) begin(cancel context.CancelFunc) *runs.Run {
 	return run
 }
 
-func (r *runner) execute(ctx context.Context, run *runs.Run) {
+func (r *runner) execute(ctx context.Context, run *runs.Run) runs.Run {
 	r.record(ctx, r.update(run, func() {}))
-	snapshot, err := r.recompute(ctx, run)
+	var snapshot int64
+	err := r.inTurn(ctx, func() (err error) {
+		snapshot, err = r.recompute(ctx, run)
+		return err
+	})
 	ended := r.update(run, func() {})
 	ended.Finished = time.Now().UTC()
+	ended.DurationMS = ended.Finished.Sub(ended.Started).Milliseconds()
 	switch {
 	case err == nil:
 		ended.State, ended.Snapshot = runs.Succeeded, &snapshot
@@ -152,7 +169,7 @@ func (r *runner) execute(ctx context.Context, run *runs.Run) {
 	r.metrics.runs.WithLabelValues(r.Name, string(ended.State)).Inc()
 	r.metrics.runSeconds.WithLabelValues(r.Name).Observe(ended.Finished.Sub(ended.Started).Seconds())
 	r.record(ctx, ended)
-	r.update(run, func() { *run = ended })
+	return r.update(run, func() { *run = ended })
 }
 
 // record keeps a run in the history. No answer depends on that, so it cannot fail the run.
@@ -181,14 +198,17 @@ func (r *runner) get(ctx context.Context, id string, wait bool) (runs.Run, error
 	}
 	for {
 		changed := r.changed.Next()
-		r.mu.Lock()
-		now := *run
-		r.mu.Unlock()
+		now := r.peek(run)
 		if !wait || now.State.Ended() {
 			return now, nil
 		}
 		select {
 		case <-changed:
+		case <-r.activity.stopped:
+			if now = r.peek(run); now.State.Ended() {
+				return now, nil
+			}
+			return now, problem.Unavailable("the batch layer stopped before the run %s began: try again", id)
 		case <-ctx.Done():
 			return now, ctx.Err()
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -14,11 +15,13 @@ import (
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/columnfile"
 	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
 	"github.com/millrace/millrace/shared/view"
@@ -27,9 +30,15 @@ import (
 // task computes views for one day, reading its master files once. It depends
 // only on its inputs and writes only new files, so a repeat or a failure harms nothing.
 type task struct {
-	day   *snapshot.Day
-	files []delta.File
-	views []*view.View
+	*dataset.Handle
+	day    *snapshot.Day
+	files  []delta.File
+	rules  rules.List
+	views  []*view.View
+	sealed *snapshot.Day // that the files are added to, or nil
+
+	excluded rules.Filter
+	written  atomic.Int64
 }
 
 // builder is one view's share of a task.
@@ -39,53 +48,91 @@ type builder struct {
 	output snapshot.Output
 }
 
-func (t *task) compute(ctx context.Context, d *dataset.Handle, memory int, progress func(events int)) error {
-	repeats, err := t.repeats(ctx, d, memory)
-	if err != nil || len(t.views) == 0 {
+// sieve applies dedupe_by.
+type sieve struct {
+	columns []string
+	firsts  func(events *column.Block) (*column.Block, error)
+}
+
+func sieveOf(repeats dedupe.Repeats) sieve {
+	return sieve{repeats.Select(eventlog.Selection{}).Columns, func(events *column.Block) (*column.Block, error) { return repeats.Drop(events), nil }}
+}
+
+func (t *task) compute(ctx context.Context, memory int, progress func(events int)) (err error) {
+	if t.excluded, err = t.rules.Compile(t.Master.Fields()); err != nil {
 		return err
 	}
-	builders := make([]*builder, len(t.views))
-	for i, v := range t.views {
-		builders[i] = &builder{view: v, table: v.Rollup.NewTable()}
+	if t.sealed != nil && len(t.DedupeBy) > 0 {
+		return t.withSealedKeys(ctx, func(s sieve) error { return t.write(ctx, memory, s, progress) })
 	}
-	add := func(events *column.Block) error {
-		size, firsts := 0, repeats.Drop(events)
+	repeats, err := t.repeats(ctx, memory, func(data []byte) error { return t.saveKeys(ctx, data) })
+	if err != nil || len(t.views) == 0 && len(t.rules) == 0 {
+		return err
+	}
+	return t.write(ctx, memory, sieveOf(repeats), progress)
+}
+
+// write puts the views' rows in files.
+func (t *task) write(ctx context.Context, memory int, s sieve, progress func(events int)) error {
+	builders, err := t.build(ctx, s, func(builders []*builder, events int) error {
+		size := 0
 		for _, b := range builders {
-			if err := b.add(firsts); err != nil {
-				return err
-			}
 			size += b.table.Size()
 		}
-		if progress(events.Rows); size <= memory {
+		if progress(events); size <= memory {
 			return nil
 		}
 		// Partial rows merge, so the largest table can simply end its file and start another.
-		return slices.MaxFunc(builders, func(a, b *builder) int { return a.table.Size() - b.table.Size() }).flush(ctx, d)
-	}
-	if err := t.read(ctx, d, repeats.Select(eventlog.Selection{Columns: d.Columns(t.views)}), add); err != nil {
+		return t.flush(ctx, slices.MaxFunc(builders, func(a, b *builder) int { return a.table.Size() - b.table.Size() }))
+	})
+	if err != nil {
 		return err
 	}
 	// A small day's time is nearly all spent waiting for the store, so the waits overlap.
 	var writers errgroup.Group
 	for _, b := range builders {
-		writers.Go(problem.Guard(func() error { return b.flush(ctx, d) }))
+		writers.Go(problem.Guard(func() error { return t.flush(ctx, b) }))
 	}
 	if err := writers.Wait(); err != nil {
 		return err
 	}
 	for _, b := range builders {
+		if t.sealed != nil {
+			b.output.Files = slices.Concat(t.sealed.Views[b.view.ID].Files, b.output.Files)
+		}
 		t.day.Views[b.view.ID] = b.output
 	}
 	return nil
 }
 
-func (t *task) read(ctx context.Context, d *dataset.Handle, want eventlog.Selection, each func(*column.Block) error) error {
-	for _, f := range t.files {
-		if err := d.Master.ReadFile(ctx, f, want, each); err != nil {
+// build adds the events that count to a table for each view, and calls afterEach after each block.
+func (t *task) build(ctx context.Context, s sieve, afterEach func(all []*builder, events int) error) ([]*builder, error) {
+	builders := make([]*builder, len(t.views))
+	for i, v := range t.views {
+		builders[i] = &builder{view: v, table: v.Rollup.NewTable()}
+	}
+	if t.day.Excluded = 0; t.sealed != nil {
+		t.day.Excluded = t.sealed.Excluded
+	}
+	add := func(events *column.Block) error {
+		kept := t.excluded.Drop(events)
+		t.day.Excluded += int64(events.Rows - kept.Rows)
+		counted, err := s.firsts(kept)
+		for i := 0; i < len(builders) && err == nil; i++ {
+			err = builders[i].add(counted)
+		}
+		if err != nil {
 			return err
 		}
+		return afterEach(builders, events.Rows)
 	}
-	return nil
+	columns := slices.Compact(slices.Sorted(slices.Values(append(t.Columns(t.views), s.columns...))))
+	for _, f := range t.files {
+		if err := t.Master.ReadFile(ctx, f, t.excluded.Select(eventlog.Selection{Columns: columns}), add); err != nil {
+			return nil, err
+		}
+	}
+	return builders, nil
 }
 
 func (b *builder) add(events *column.Block) error {
@@ -100,7 +147,7 @@ func (b *builder) add(events *column.Block) error {
 	return err
 }
 
-func (b *builder) flush(ctx context.Context, d *dataset.Handle) error {
+func (t *task) flush(ctx context.Context, b *builder) error {
 	full := b.table
 	b.table = full.Successor()
 	for day, rows := range full.ExportByDay() { // there is at most one
@@ -109,10 +156,11 @@ func (b *builder) flush(ctx context.Context, d *dataset.Handle) error {
 		if err := errors.Join(w.WriteGroup(rows), w.Close()); err != nil {
 			return fmt.Errorf("cannot encode the view %s: %w", b.view.Name, err)
 		}
-		key := fmt.Sprintf("views/%s/%s/%s-%s.parquet", d.Name, b.view.ID, calendar.DayName(day), uuid.NewString())
-		if err := store.PutBytes(ctx, d.Store, key, data.Bytes()); err != nil {
+		key := fmt.Sprintf("views/%s/%s/%s-%s.parquet", t.Name, b.view.ID, calendar.DayName(day), uuid.NewString())
+		if err := store.PutBytes(ctx, t.Store, key, data.Bytes()); err != nil {
 			return err
 		}
+		t.written.Add(int64(data.Len()))
 		b.output.Files = append(b.output.Files, snapshot.File{Key: key, Size: int64(data.Len()), Rows: int64(rows.Rows)})
 	}
 	return nil

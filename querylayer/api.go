@@ -3,8 +3,6 @@ package querylayer
 
 import (
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"strings"
 
@@ -12,12 +10,9 @@ import (
 
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/shared/calendar"
-	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/runs"
 )
-
-// maxBody is the most bytes that a query or another request of this API may have.
-const maxBody = 4 << 20
 
 // Batch is the batch layer, or a client of it.
 type Batch interface {
@@ -44,18 +39,15 @@ type API struct {
 // Routes adds the endpoints.
 func (a *API) Routes(router gin.IRoutes) {
 	handle := func(method, path string, handler func(*gin.Context) error) {
-		router.Handle(method, path, func(c *gin.Context) {
-			if err := handler(c); err != nil {
-				_ = c.Error(err) // for the request's log line
-				problem.Write(c.Writer, err)
-			}
-		})
+		router.Handle(method, path, params.Handler(handler))
 	}
 	handle(http.MethodGet, "/v1/query", a.query)
 	handle(http.MethodPost, "/v1/query", a.query)
 	handle(http.MethodGet, "/v1/sql", a.sql)
 	handle(http.MethodPost, "/v1/sql", a.sql)
 	handle(http.MethodGet, "/v1/views/:name/values/:dimension", a.values)
+	handle(http.MethodPost, "/v1/config/check", a.checkConfig)
+	handle(http.MethodPost, "/v1/config/propose", a.proposeConfig)
 	handle(http.MethodGet, "/v1/views", a.listViews)
 	handle(http.MethodGet, "/v1/views/:name", a.getView)
 	handle(http.MethodGet, "/v1/datasets", a.listDatasets)
@@ -80,34 +72,17 @@ func (a *API) ofDataset(handler func(c *gin.Context, dataset string) error) func
 	}
 }
 
-// decode reads a request's URL parameters and then its JSON body, if it has one, into a struct.
-func decode(c *gin.Context, into any) error {
-	if err := engine.DecodeURL(c.Request.URL.RawQuery, into); err != nil {
-		return err
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxBody))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return problem.New(http.StatusRequestEntityTooLarge, "the body is over %d MiB: send less", maxBody>>20)
-	} else if err != nil {
-		return problem.Invalid("cannot read the body: %v", err)
-	}
-	if len(body) == 0 {
-		return nil
-	}
-	return engine.DecodeJSON(body, into)
-}
-
 // ask decodes a request's parameters, and replies with their answer.
 func ask[P any](c *gin.Context, answer func(context.Context, *P) (*engine.Answer, error)) error {
-	params := new(P)
-	if err := decode(c, params); err != nil {
+	given := new(P)
+	if err := params.Read(c, given); err != nil {
 		return err
 	}
 	ctx := c.Request.Context()
 	if strings.Contains(strings.ToLower(strings.Join(c.Request.Header.Values("Cache-Control"), ",")), "no-cache") {
 		ctx = engine.WithoutCache(ctx)
 	}
-	a, err := answer(ctx, params)
+	a, err := answer(ctx, given)
 	if err != nil {
 		return err
 	}

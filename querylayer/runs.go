@@ -9,7 +9,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
 )
@@ -20,22 +20,22 @@ const (
 )
 
 func (a *API) startRun(c *gin.Context, dataset string) error {
-	var params struct {
+	var given struct {
 		Full bool           `json:"full"`
-		From engine.Instant `json:"from"`
-		To   engine.Instant `json:"to"`
+		From params.Instant `json:"from"`
+		To   params.Instant `json:"to"`
 		Wait bool           `json:"wait"`
 	}
-	if err := decode(c, &params); err != nil {
+	if err := params.Read(c, &given); err != nil {
 		return err
 	}
-	force, err := engine.ParseRange(&engine.Params{From: params.From, To: params.To}, time.Now())
-	switch ranged := params.From != "" || params.To != ""; {
+	force, err := params.Range(given.From, given.To, time.Now())
+	switch ranged := given.From != "" || given.To != ""; {
 	case err != nil:
 		return err
-	case ranged && params.Full:
+	case ranged && given.Full:
 		return problem.Invalid("full forces every day, and from and to only some: give one or the other")
-	case !ranged && !params.Full:
+	case !ranged && !given.Full:
 		force.To = force.From
 	}
 	run, err := a.Batch.StartRun(c.Request.Context(), dataset, force)
@@ -43,7 +43,7 @@ func (a *API) startRun(c *gin.Context, dataset string) error {
 		return err
 	}
 	c.Header("Location", "/v1/datasets/"+dataset+"/runs/"+run.ID)
-	if params.Wait {
+	if given.Wait {
 		return a.awaitRun(c, dataset, run.ID)
 	}
 	c.JSON(http.StatusAccepted, run)
@@ -69,13 +69,13 @@ func (a *API) awaitRun(c *gin.Context, dataset, id string) error {
 }
 
 func (a *API) getRun(c *gin.Context, dataset string) error {
-	var params struct {
+	var given struct {
 		Wait bool `json:"wait"`
 	}
-	if err := decode(c, &params); err != nil {
+	if err := params.Read(c, &given); err != nil {
 		return err
 	}
-	if params.Wait {
+	if given.Wait {
 		return a.awaitRun(c, dataset, c.Param("id"))
 	}
 	run, err := a.Batch.GetRun(c.Request.Context(), dataset, c.Param("id"), false)
@@ -111,18 +111,18 @@ func (a *API) listRejects(c *gin.Context, dataset string) error {
 
 // list replies with a page of a history, and the path of the next page or null.
 func list[T any](c *gin.Context, dataset, name string, read func(context.Context, string, runs.Page) ([]T, error), idOf func(T) string) error {
-	params := struct {
+	given := struct {
 		Before string `json:"before"`
 		Limit  int64  `json:"limit"`
 	}{Limit: defaultPage}
-	if err := decode(c, &params); err != nil {
+	if err := params.Read(c, &given); err != nil {
 		return err
 	}
-	if params.Limit < 1 || params.Limit > largestPage {
+	if given.Limit < 1 || given.Limit > largestPage {
 		return problem.Invalid("limit must be from 1 to %d", largestPage)
 	}
-	limit := int(params.Limit)
-	items, err := read(c.Request.Context(), dataset, runs.Page{Before: params.Before, Limit: limit + 1})
+	limit := int(given.Limit)
+	items, err := read(c.Request.Context(), dataset, runs.Page{Before: given.Before, Limit: limit + 1})
 	if err != nil {
 		return err
 	}

@@ -14,16 +14,22 @@ import (
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/partial"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
 // Partial answers for the events before a snapshot's cut.
 func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*partial.Result, error) {
 	d, m, err := l.snapshot(ctx, q.DatasetName, number)
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil:
+	case q.AsOf != nil:
+		m, err = d.Snapshots.Find(ctx, *q.AsOf)
+	default:
+		err = d.CheckDedupe(m)
 	}
-	if err := d.CheckDedupe(m); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	result, err := q.Remembered(l.results, m.ID, m.Extent(), func() (*partial.Result, error) {
@@ -60,19 +66,43 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		if len(fromEvents) == 0 {
 			continue
 		}
+		if day.Sealed {
+			return nil, sealed(q, day, indexed && l.readable(output))
+		}
+		excluded, err := m.Rules.Within(day.Extent).Compile(d.Master.Fields())
+		if err != nil {
+			return nil, err
+		}
 		files, err := masterFiles()
 		if err != nil {
 			return nil, err
 		}
-		repeats := sync.OnceValues(func() (dedupe.Repeats, error) { return l.repeats(ctx, d, day) })
+		repeats := sync.OnceValues(func() (dedupe.Repeats, error) {
+			if len(d.DedupeBy) == 0 && q.AsOf == nil {
+				return nil, nil
+			}
+			return l.repeats(ctx, d, day)
+		})
 		for _, f := range files[day.Start] {
-			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents, repeats))
+			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents, excluded, repeats))
 		}
 	}
 	if l := q.Listing; l != nil && l.ByTime && l.Order[0].Descending {
 		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
 	}
 	return q.Run(ctx, m.Number, scans, reads)
+}
+
+// sealed refuses a query that needs the raw events of a day that has only its views.
+func sealed(q *partial.Query, day snapshot.Day, indexed bool) error {
+	remedy := "no view fits it: use one that does"
+	if indexed {
+		remedy = "its range or its buckets cut through the view's rows: set align: true, choose buckets made of whole rows"
+	} else if q.View != nil {
+		remedy = "the view " + q.View.Name + " has no sound rows for that day, as it came or changed later, or its file is damaged: restore it"
+	}
+	return problem.Invalid("the raw events of %s have expired by the retention of %s, and the query needs them, since %s, or leave that day out of the range",
+		calendar.DayName(day.Start), q.DatasetName, remedy)
 }
 
 func (l *Layer) readTask(f viewFile, spans []calendar.Span) partial.Task {
@@ -85,7 +115,9 @@ func (l *Layer) readTask(f viewFile, spans []calendar.Span) partial.Task {
 	}
 }
 
-func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calendar.Span, spans []calendar.Span, repeatsOf func() (dedupe.Repeats, error)) partial.Task {
+func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calendar.Span, spans []calendar.Span,
+	excluded rules.Filter, repeatsOf func() (dedupe.Repeats, error),
+) partial.Task {
 	want, extent := q.Selection(spans), master.Extent(f).Intersect(dayExtent)
 	if slices.ContainsFunc(spans, func(s calendar.Span) bool { return s.Covers(extent) }) {
 		want = eventlog.Selection{Columns: append([]string{}, q.Rollup.Columns()...)} // no need to read the times
@@ -98,15 +130,15 @@ func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calen
 		if err != nil {
 			return err
 		}
-		return d.Master.ReadFile(ctx, f, repeats.Select(want), func(events *column.Block) error {
-			return into.Events(repeats.Drop(events), want.Spans)
+		return d.Master.ReadFile(ctx, f, excluded.Select(repeats.Select(want)), func(events *column.Block) error {
+			return into.Events(repeats.Drop(excluded.Drop(events)), want.Spans)
 		})
 	}
 }
 
 // repeats returns the events of a day that dedupe_by drops.
 func (l *Layer) repeats(ctx context.Context, d *dataset.Handle, day snapshot.Day) (dedupe.Repeats, error) {
-	if day.Duplicates == 0 || len(d.DedupeBy) == 0 {
+	if day.Duplicates == 0 {
 		return nil, nil
 	}
 	var all []*column.Block

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/columnfile"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
@@ -130,7 +129,7 @@ func (l *Layer) readable(output snapshot.Output) bool {
 // read returns the named columns of a file, or all, and offers them to the cache.
 func (l *Layer) read(ctx context.Context, f viewFile, names ...string) (*column.Block, error) {
 	l.loads.Inc()
-	rows, err := f.read(ctx, names)
+	rows, err := dataset.ReadView(ctx, f.store, f.key, f.view, names...)
 	if errors.Is(err, column.ErrCorrupt) || errors.Is(err, store.ErrNotFound) {
 		if _, known := l.unreadable.Swap(f.key, true); !known {
 			l.options.Logger.Warn("cannot read a view file, so queries scan its day until `millrace recompute --full` replaces it", "file", f.key, "error", err)
@@ -144,20 +143,4 @@ func (l *Layer) read(ctx context.Context, f viewFile, names ...string) (*column.
 		l.columns.Put(f.columnKey(name), rows.Only([]string{name}))
 	}
 	return rows, nil
-}
-
-func (f viewFile) read(ctx context.Context, names []string) (*column.Block, error) {
-	object, err := f.store.Open(ctx, f.key)
-	if err != nil {
-		return nil, err
-	}
-	defer object.Close()
-	r, err := columnfile.Open(object, object.Size())
-	if err != nil {
-		return nil, err
-	}
-	if r.Groups() != 1 || !slices.Equal(r.Fields(), f.view.Rollup.Fields()) {
-		return nil, fmt.Errorf("%w: it is not one row group of the view's columns", column.ErrCorrupt)
-	}
-	return r.Read(0, names...)
 }

@@ -75,6 +75,8 @@ func (l *Layer) Run(ctx context.Context) {
 
 func (l *Layer) follow(ctx context.Context, d *dataset.Handle) {
 	var previous, replaced []viewFile
+	first, _ := d.Snapshots.Latest()
+	forgotten := first.Erasures
 	for {
 		latest, newer := d.Snapshots.Latest()
 		current := viewFiles(d, latest)
@@ -86,7 +88,10 @@ func (l *Layer) follow(ctx context.Context, d *dataset.Handle) {
 		for waiting, handedOff := true, time.After(handoffTime); waiting; {
 			select {
 			case <-handedOff:
-				l.drop(replaced)
+				if l.drop(replaced); forgotten < latest.Erasures {
+					l.forget()
+					forgotten = latest.Erasures
+				}
 			case <-newer:
 				waiting = false
 			case <-ctx.Done():
@@ -96,6 +101,13 @@ func (l *Layer) follow(ctx context.Context, d *dataset.Handle) {
 	}
 }
 
+// forget frees what no query can reach after an erasure, with all else that is held.
+func (l *Layer) forget() {
+	l.results.Clear()
+	l.columns.Clear()
+	l.summaries.Clear()
+}
+
 // Prepare returns once the files that a snapshot changed are loaded, as far as memory allows.
 func (l *Layer) Prepare(ctx context.Context, name string, number int64) error {
 	d, m, err := l.snapshot(ctx, name, number)
@@ -103,7 +115,9 @@ func (l *Layer) Prepare(ctx context.Context, name string, number int64) error {
 		return err
 	}
 	before, err := d.Snapshots.Get(ctx, m.Number-1)
-	if err != nil {
+	if errors.Is(err, snapshot.ErrExpired) {
+		before = snapshot.Empty()
+	} else if err != nil {
 		return err
 	}
 	return l.load(ctx, without(viewFiles(d, m), viewFiles(d, before)))

@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
+	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
@@ -22,18 +23,22 @@ import (
 // locked. After patience it settles for less if stale allows. The caller unlocks
 // the generation and, when done with it, calls its users.Done.
 func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Duration, stale bool) (*generation, error) {
-	deadline := time.After(patience)
+	deadline, loads := time.After(patience), l.Master.LoadsSeen()
 	for late := patience == 0; ; {
 		changed, cause := l.changed.Next(), "it is starting"
 		if g := l.hold(); g != nil {
 			late = g.lockBetweenRequests(ctx, deadline, late)
 			behind, outdated := g.state.Cut.Behind(end), l.CheckDedupe(g.snapshot)
-			if outdated == nil && g.settled && g.running() && (behind == 0 && !g.midRequest || late && stale) {
+			hasLoads := g.hasLoads(loads)
+			if outdated == nil && g.settled && g.running() && (behind == 0 && !g.midRequest && hasLoads || late && stale) {
 				return g, nil
 			}
 			g.mu.Unlock()
 			g.users.Done()
 			cause = fmt.Sprintf("it is %d events behind the log", behind)
+			if behind == 0 && !hasLoads {
+				cause = "it has yet to index a load"
+			}
 			if late && outdated != nil {
 				return nil, outdated
 			}
@@ -106,6 +111,7 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	reader := g.disk.reader()
 	defer reader.close()
 	reached, repeats := g.state.Clone(), g.keys.Repeats()
+	loaded, unfinished := g.loaded, g.loading || g.midRequest
 	var w work
 	err := problem.Guard(func() (err error) {
 		w, err = g.plan(q, reader)
@@ -117,7 +123,7 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	}
 	var scans []partial.Task
 	if len(w.scanned) > 0 {
-		scans = append(scans, g.scanTask(q, w.scanned, reached, dedupe.NewRepeats(repeats...)))
+		scans = append(scans, g.scanTask(q, w.scanned, reached, loaded, dedupe.NewRepeats(repeats...)))
 	}
 	result, err := q.Run(ctx, g.snapshot.Number, scans, w.small)
 	if err != nil {
@@ -134,17 +140,24 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	}
 	if behind := reached.Cut.Behind(end); behind > 0 {
 		result.Missing = fmt.Sprintf("up to %d of the newest events, which the speed layer has not indexed", behind)
+	} else if unfinished {
+		result.Missing = "part of a request or a load, which the speed layer is indexing"
 	}
 	result.Lost, err = g.lane.Unaccepted(ctx, reached)
 	return result, err
 }
 
 // scanTask reads the events that the generation had indexed on reaching a position.
-func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached eventlog.Progress, repeats dedupe.Repeats) partial.Task {
+func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached eventlog.Progress, loaded []delta.File, repeats dedupe.Repeats) partial.Task {
 	return func(ctx context.Context, into *partial.Sink) error {
-		lost, err := g.lane.Replay(ctx, g.snapshot.Cut, reached.Cut, repeats.Select(q.Selection(spans)), func(events *column.Block) error {
-			return into.Events(repeats.Drop(events), spans)
-		})
+		want := g.excluded.Select(repeats.Select(q.Selection(spans)))
+		add := func(events *column.Block) error { return into.Events(repeats.Drop(g.excluded.Drop(events)), spans) }
+		for _, f := range loaded {
+			if err := g.lane.Master.ReadFile(ctx, f, want, add); err != nil {
+				return err
+			}
+		}
+		lost, err := g.lane.Replay(ctx, g.snapshot.Cut, reached.Cut, want, add)
 		if err == nil && lost > reached.Total().Lost-g.snapshot.Total().Lost {
 			return problem.Unavailable("cannot scan the recent events of %s, as some have left Kafka and are not archived: is the batch role running?", g.lane.Name)
 		}

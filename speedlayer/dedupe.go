@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 
 	"github.com/millrace/millrace/shared/calendar"
@@ -30,20 +29,8 @@ func (g *generation) importKeys(ctx context.Context, events *column.Block) error
 		if len(day.Keys) == 0 || g.keys.Knows(start) {
 			continue
 		}
-		var files []func(io.Writer) error
-		for _, f := range day.Keys {
-			files = append(files, func(w io.Writer) error {
-				object, err := g.lane.Store.Open(ctx, f.Key)
-				if err != nil {
-					return err
-				}
-				defer object.Close()
-				_, err = io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(object, 0, object.Size()), make([]byte, min(object.Size()+1, 8<<20)))
-				return err
-			})
-		}
 		err := retry.Until(ctx, g.lane.logger, "fetch a day's dedupe keys", func() error {
-			err := g.keys.Import(start, files)
+			err := g.lane.ImportKeys(ctx, g.keys, day)
 			if errors.Is(err, column.ErrCorrupt) {
 				err = fmt.Errorf("cannot use keys/%s/%s-* of the store, which a full run would write anew: %w", g.lane.Name, calendar.DayName(start), err)
 			}

@@ -11,10 +11,12 @@ import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
+	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
@@ -25,12 +27,16 @@ type generation struct {
 	disk     *disk
 	keys     *dedupe.Index
 	want     eventlog.Selection
+	excluded rules.Filter
 
 	mu    sync.Mutex
 	state state
 	// settled is false while master data is being read: its files are not in
 	// order of position, so until the last one no cut describes what is indexed.
 	settled bool
+	// loading is true until master data has been looked at for loads, and while one is partly indexed.
+	loading bool
+	loaded  []delta.File            // the files of loads that are indexed
 	dirty   bool                    // there is something to save
 	wanted  map[uint64]unsummarized // by part
 
@@ -39,8 +45,9 @@ type generation struct {
 	gate       chan struct{}
 	midRequest bool // guarded by mu, and changed only by follow
 
-	saving sync.Mutex // held by whoever merges or saves parts
-	nudge  chan struct{}
+	saving   sync.Mutex // held by whoever merges or saves parts
+	nudge    chan struct{}
+	newLoads chan struct{}
 
 	users   sync.WaitGroup
 	stop    context.CancelCauseFunc
@@ -55,12 +62,17 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 	views := l.Distinct()
 	g := &generation{
 		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache), want: eventlog.Selection{Columns: l.Columns(views)},
-		state: newState(m, l.ID, views), settled: true, wanted: map[uint64]unsummarized{},
-		gate: make(chan struct{}, 1), nudge: make(chan struct{}, 1), stopped: make(chan struct{}),
+		state: newState(m, l.ID, views), settled: true, loading: true, wanted: map[uint64]unsummarized{},
+		gate: make(chan struct{}, 1), nudge: make(chan struct{}, 1), newLoads: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	if len(l.DedupeBy) > 0 {
 		g.want.Columns = slices.Compact(slices.Sorted(slices.Values(append(g.want.Columns, l.Dedupe().Columns()...))))
 	}
+	var err error
+	if g.excluded, err = m.Exclusions().Compile(l.Master.Fields()); err != nil {
+		return nil, err
+	}
+	g.want = g.excluded.Select(g.want)
 	if err := g.resume(ctx); err != nil {
 		return nil, err
 	}
@@ -68,6 +80,7 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 	go func() {
 		work, working := errgroup.WithContext(ctx)
 		work.Go(problem.Guard(func() error { return g.follow(working) }))
+		work.Go(problem.Guard(func() error { return g.followLoads(working) }))
 		work.Go(func() error { return g.maintain(working) })
 		if g.err = work.Wait(); ctx.Err() != nil {
 			g.err = context.Cause(ctx)
@@ -139,7 +152,7 @@ func (g *generation) cut() eventlog.Cut {
 func (g *generation) reached(end eventlog.Cut) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.settled && g.state.Cut.Covers(end)
+	return g.settled && !g.loading && g.state.Cut.Covers(end)
 }
 
 // change indexes events, if there are any, and records that in one step. It then keeps memory within budget.
@@ -173,7 +186,9 @@ func (g *generation) change(ctx context.Context, events *column.Block, record fu
 
 // index adds events to every view. The caller holds mu.
 func (g *generation) index(events *column.Block) error {
-	events, err := g.dropRepeats(events)
+	kept := g.excluded.Drop(events)
+	g.state.Excluded += int64(events.Rows - kept.Rows)
+	events, err := g.dropRepeats(kept)
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,12 @@ const (
 	largestMerge = 8 << 20  // a larger part stays as it is, which bounds a merge's memory
 )
 
-func (g *generation) wake() {
+func (g *generation) wake() { ring(g.nudge) }
+
+// ring wakes the one goroutine that waits on a bell, or will next.
+func ring(bell chan<- struct{}) {
 	select {
-	case g.nudge <- struct{}{}:
+	case bell <- struct{}{}:
 	default:
 	}
 }
@@ -127,7 +130,7 @@ func (g *generation) save() error {
 	copies := copyParts(parts)
 	var encoded []byte
 	var err error
-	if g.settled {
+	if g.settled && !g.loading {
 		if g.state.Keys, err = g.keys.Seal(); err == nil {
 			encoded, err = json.Marshal(g.state)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/view"
@@ -26,6 +27,9 @@ type state struct {
 	Views      map[string]*index       `json:"views"`  // by id
 	Keys       []string                `json:"keys"`   // the files of dedupe keys
 	Duplicates int64                   `json:"duplicates"`
+	Excluded   int64                   `json:"excluded"`
+	Loads      master.Loads            `json:"loads"`
+	Loaded     []string                `json:"loaded"` // the paths of the loads' files
 	LastPart   uint64                  `json:"last_part"`
 
 	unsaved int // bytes of parts that are only in memory
@@ -53,7 +57,7 @@ type part struct {
 }
 
 func newState(m *snapshot.Manifest, datasetID string, views []*view.View) state {
-	s := state{Format: stateFormat, DatasetID: datasetID, Progress: m.Clone(), Days: map[int64]calendar.Span{}, Views: map[string]*index{}}
+	s := state{Format: stateFormat, DatasetID: datasetID, Progress: m.Clone(), Loads: m.Loads, Days: map[int64]calendar.Span{}, Views: map[string]*index{}}
 	for _, v := range views {
 		s.Views[v.ID] = &index{Parts: map[int64][]*part{}, Failed: map[int64]bool{}, view: v, open: v.Rollup.NewTable()}
 	}

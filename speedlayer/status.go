@@ -28,9 +28,18 @@ func (l *lane) status(ctx context.Context, fresh bool) (s partial.Status, reache
 		s.Extent = s.Extent.Hull(extent)
 	}
 	s.ViewRows, s.SpeedDuplicates = g.state.viewRows(), g.state.Duplicates
+	s.Total, s.SpeedExcluded = reached.Total(), g.state.Excluded
+	s.Total.Rejected += g.state.Loads.Rejected
+	for _, f := range g.loaded {
+		s.Total.Events += f.Rows
+	}
 	g.mu.Unlock()
+	// Loads, erasures and retention make the days' events differ from the log's.
+	s.Batch = g.snapshot.Total()
+	s.Total.Events, s.Batch.Events = s.Total.Events-s.Batch.Events, 0
 	s.Extent = s.Extent.Hull(g.snapshot.Extent())
 	for _, day := range g.snapshot.Days {
+		s.Batch.Events, s.Total.Events, s.BatchExcluded = s.Batch.Events+day.Events, s.Total.Events+day.Events, s.BatchExcluded+day.Excluded
 		if len(l.DedupeBy) > 0 {
 			s.BatchDuplicates += day.Duplicates
 		}
@@ -44,8 +53,7 @@ func (l *lane) status(ctx context.Context, fresh bool) (s partial.Status, reache
 			}
 		}
 	}
-	s.Snapshot, s.Cut, s.Batch = g.snapshot.Number, g.snapshot.Cut.Max(nil), g.snapshot.Total()
-	s.Total, s.Lag = reached.Total(), reached.Cut.Behind(end)
+	s.Snapshot, s.Cut, s.Lag = g.snapshot.Number, g.snapshot.Cut.Max(nil), reached.Cut.Behind(end)
 	l.mu.Lock()
 	s.Generations = len(l.alive)
 	l.mu.Unlock()

@@ -23,6 +23,8 @@ type Speed interface {
 	Status(ctx context.Context, dataset string, fresh bool) (partial.Status, error)
 	// AwaitHandoff returns once the speed layer holds nothing that the snapshot covers.
 	AwaitHandoff(ctx context.Context, dataset string, snapshot int64) error
+	// AwaitLoads returns once queries count the loads that need no batch run.
+	AwaitLoads(ctx context.Context, dataset string) error
 	// AcceptLoss lets queries go on without the offsets now known to be lost, and returns how many were new.
 	AcceptLoss(ctx context.Context, dataset string) (int64, error)
 }

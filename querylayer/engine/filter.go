@@ -18,9 +18,9 @@ import (
 	"github.com/millrace/millrace/shared/view"
 )
 
-// conditions returns a condition for each dimension, which keeps exactly the
+// conditionsOf returns a condition for each dimension, which keeps exactly the
 // listed values or, with drop, exactly the others. Null is a value like any other.
-func (f Filter) conditions(v *view.View, drop bool) ([]sql.Expr, error) {
+func conditionsOf(f Filter, v *view.View, drop bool) ([]sql.Expr, error) {
 	var all []sql.Expr
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		dimension, err := findTerm(v, v.Dimensions, "dimension", name)

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/view"
 )
 
@@ -28,6 +29,21 @@ func checkLayer(layer string) error {
 	return nil
 }
 
+// parseAsOf returns nil for a query of the present.
+func parseAsOf(text Instant, layer string, now time.Time) (*snapshot.Ref, error) {
+	if text == "" {
+		return nil, nil
+	}
+	if layer == speedLayer {
+		return nil, problem.Invalid("as_of gives the batch answer as it stood then, so it does not go with layer: speed")
+	}
+	ref, err := snapshot.ParseRef(string(text), now)
+	if err != nil {
+		return nil, problem.Invalid("as_of: %v", err)
+	}
+	return &ref, nil
+}
+
 // gather returns partial results that hold each event once.
 //
 // The speed layer goes first and names the snapshot whose cut it starts at.
@@ -35,6 +51,7 @@ func checkLayer(layer string) error {
 // exactly, with no pin to hold and no race with a handoff.
 func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, meta *Meta) ([]*column.Block, error) {
 	var all partial.Result
+	before := *meta
 	all.Snapshot = partial.Newest
 	take := func(r *partial.Result, share *ViewShare) {
 		all.Blocks, all.Snapshot, all.Lost = append(all.Blocks, r.Blocks...), r.Snapshot, max(all.Lost, r.Lost)
@@ -42,7 +59,7 @@ func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, met
 		share.Cached = share.Cached || r.Cached
 		meta.miss(r.Missing)
 	}
-	if layer != batchLayer {
+	if layer != batchLayer && q.AsOf == nil {
 		switch recent, err := e.Speed.Partial(ctx, q); {
 		case err == nil:
 			take(recent, &meta.Speed)
@@ -54,7 +71,10 @@ func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, met
 	}
 	if layer != speedLayer {
 		older, err := e.Serving.Partial(ctx, q, all.Snapshot)
-		if err != nil {
+		if err != nil && e.overtaken(ctx, q, all.Snapshot, err) {
+			*meta = before
+			return e.gather(ctx, q, layer, meta)
+		} else if err != nil {
 			return nil, err
 		}
 		if all.Snapshot != partial.Newest && older.Snapshot != all.Snapshot {
@@ -70,6 +90,15 @@ func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, met
 		meta.miss(loss)
 	}
 	return all.Blocks, nil
+}
+
+// overtaken reports whether a snapshot may have failed because an erasure has deleted it.
+func (e *Engine) overtaken(ctx context.Context, q *partial.Query, number int64, failure error) bool {
+	if number == partial.Newest || ctx.Err() != nil || problem.From(failure).Status != http.StatusServiceUnavailable {
+		return false
+	}
+	status, err := e.Speed.Status(ctx, q.DatasetName, false)
+	return err == nil && status.Snapshot > number
 }
 
 func (m *Meta) miss(what string) {

@@ -66,6 +66,9 @@ func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan
 	spec.States = p.measures.States
 	request := e.request(v.Dataset, now, p.Scan, p.AllowStale)
 	request.Span, request.Spec = p.span, spec
+	if request.AsOf, err = parseAsOf(p.AsOf, p.Layer, now); err != nil {
+		return nil, err
+	}
 	if request.OverView, err = v.Match(spec); err == nil {
 		request.ViewID = v.ID
 	}
@@ -117,8 +120,8 @@ func (p *plan) grouping() (rollup.Grouping, error) {
 			keys, p.shown = append(keys, dimension), append(p.shown, name)
 		}
 	}
-	kept, keptErr := p.Filter.conditions(p.view, false)
-	dropped, droppedErr := p.FilterNot.conditions(p.view, true)
+	kept, keptErr := conditionsOf(p.Filter, p.view, false)
+	dropped, droppedErr := conditionsOf(p.FilterNot, p.view, true)
 	where, whereErr := p.parseCondition("where", p.Where, view.Fields(p.view.Dimensions))
 	if err := errors.Join(keptErr, droppedErr, whereErr); err != nil {
 		return rollup.Grouping{}, err

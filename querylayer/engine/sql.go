@@ -17,10 +17,11 @@ import (
 
 // SQLParams is a statement as its client wrote it.
 type SQLParams struct {
-	SQL        string `json:"sql"`
-	Layer      string `json:"layer"`
-	Scan       *bool  `json:"scan"`
-	AllowStale bool   `json:"allow_stale"`
+	SQL        string  `json:"sql"`
+	Layer      string  `json:"layer"`
+	AsOf       Instant `json:"as_of"`
+	Scan       *bool   `json:"scan"`
+	AllowStale bool    `json:"allow_stale"`
 }
 
 // sqlPlan is a checked statement.
@@ -102,6 +103,9 @@ func (e *Engine) table(s *sql.Select) (*view.Dataset, error) {
 
 func (e *Engine) executeSQL(ctx context.Context, p *sqlPlan, params *SQLParams, now time.Time) (answer *Answer, err error) {
 	request := e.request(p.dataset, now, params.Scan, params.AllowStale)
+	if request.AsOf, err = parseAsOf(params.AsOf, params.Layer, now); err != nil {
+		return nil, err
+	}
 	if !p.inner.grouped {
 		if request.Listing, err = e.listing(p); err != nil {
 			return nil, err

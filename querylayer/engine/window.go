@@ -23,12 +23,7 @@ type window struct {
 func (w window) hasFrom() bool { return w.span.From != calendar.AllTime().From }
 func (w window) hasTo() bool   { return w.span.To != calendar.AllTime().To }
 
-// ParseRange reads from, to and through, any of which may be empty.
-func ParseRange(p *Params, now time.Time) (calendar.Span, error) {
-	w, err := parseRange(p, now)
-	return w.span, err
-}
-
+// parseRange reads from, to and through, any of which may be empty.
 func parseRange(p *Params, now time.Time) (w window, err error) {
 	w.span = calendar.AllTime()
 	if w.zone, err = calendar.Zone(p.Timezone); err != nil {

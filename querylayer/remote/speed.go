@@ -26,6 +26,9 @@ func ServeSpeed(router gin.IRoutes, catalog *view.Catalog, layer engine.Speed) {
 	serve(router, "speed", "await-handoff", func(ctx context.Context, a arguments) (struct{}, error) {
 		return struct{}{}, layer.AwaitHandoff(ctx, a.Dataset, a.Snapshot)
 	})
+	serve(router, "speed", "await-loads", func(ctx context.Context, a arguments) (struct{}, error) {
+		return struct{}{}, layer.AwaitLoads(ctx, a.Dataset)
+	})
 	serve(router, "speed", "accept-loss", func(ctx context.Context, a arguments) (int64, error) {
 		return layer.AcceptLoss(ctx, a.Dataset)
 	})
@@ -55,6 +58,12 @@ func (s Speed) Status(ctx context.Context, dataset string, fresh bool) (partial.
 // AwaitHandoff implements engine.Speed.
 func (s Speed) AwaitHandoff(ctx context.Context, dataset string, snapshot int64) error {
 	_, err := call[struct{}](ctx, s.Peer, "await-handoff", arguments{Dataset: dataset, Snapshot: snapshot, Wait: true})
+	return err
+}
+
+// AwaitLoads implements engine.Speed.
+func (s Speed) AwaitLoads(ctx context.Context, dataset string) error {
+	_, err := call[struct{}](ctx, s.Peer, "await-loads", arguments{Dataset: dataset, Wait: true})
 	return err
 }
 

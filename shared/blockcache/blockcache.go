@@ -47,3 +47,6 @@ func (c *Cache) Drop(key string) { c.entries.Invalidate(key) }
 
 // Size returns the bytes held.
 func (c *Cache) Size() int64 { return int64(c.entries.WeightedSize()) }
+
+// Clear frees all blocks.
+func (c *Cache) Clear() { c.entries.InvalidateAll() }

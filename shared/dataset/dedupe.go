@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/millrace/millrace/shared/column"
@@ -34,4 +35,31 @@ func (h *Handle) ReadRepeats(ctx context.Context, f snapshot.File) (*column.Bloc
 		return nil, fmt.Errorf("cannot read %s: %w", f.Key, err)
 	}
 	return b, nil
+}
+
+// ImportKeys gives an index the keys of a day of a snapshot.
+func (h *Handle) ImportKeys(ctx context.Context, into *dedupe.Index, day snapshot.Day) error {
+	var files []func(io.Writer) error
+	for _, f := range day.Keys {
+		files = append(files, func(w io.Writer) error {
+			object, err := h.Store.Open(ctx, f.Key)
+			if err != nil {
+				return err
+			}
+			defer object.Close()
+			_, err = io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(object, 0, object.Size()), make([]byte, min(object.Size()+1, 8<<20)))
+			return err
+		})
+	}
+	return into.Import(day.Start, files)
+}
+
+// CheckKeys reads all of a snapshot's file of keys.
+func (h *Handle) CheckKeys(ctx context.Context, f snapshot.File) error {
+	object, err := h.Store.Open(ctx, f.Key)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	return dedupe.Check(object, object.Size())
 }

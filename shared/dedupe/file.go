@@ -74,6 +74,18 @@ func ReadRepeats(r io.ReaderAt, size int64) (*column.Block, error) {
 	return f.repeats()
 }
 
+// Check reads all of a file of keys.
+func Check(r io.ReaderAt, size int64) error {
+	f, err := openFile(r, size)
+	if err == nil {
+		_, err = f.repeats()
+	}
+	if err == nil {
+		_, err = loadSet(f)
+	}
+	return err
+}
+
 func (f file) repeats() (*column.Block, error) {
 	data := make([]byte, f.hashesAt-headerSize)
 	if _, err := f.ReadAt(data, headerSize); err != nil {

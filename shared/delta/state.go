@@ -27,6 +27,17 @@ type State struct {
 	tombstones map[string]*remove // by File.Path
 }
 
+// ReplacesTag, on an added file, names one that the same commit removes. It takes that one's place in Files.
+const ReplacesTag = "millrace.replaces"
+
+// RemovedAt returns when a file left the table, if that was in the last week.
+func (s *State) RemovedAt(path string) (time.Time, bool) {
+	if r, ok := s.tombstones[path]; ok {
+		return time.UnixMilli(r.DeletionTimestamp), true
+	}
+	return time.Time{}, false
+}
+
 func emptyState() *State {
 	return &State{Version: -1, Txns: map[string]int64{}, tombstones: map[string]*remove{}}
 }
@@ -35,11 +46,12 @@ func emptyState() *State {
 type builder struct {
 	State
 	timeColumn string
+	vacated    map[string]int // the indexes that removed files had
 	live       map[string]int // index in Files by path; a removed file leaves a nil in adds
 }
 
 func newBuilder(base *State, timeColumn string) *builder {
-	b := &builder{State: *base, timeColumn: timeColumn, live: make(map[string]int, len(base.Files))}
+	b := &builder{State: *base, timeColumn: timeColumn, vacated: map[string]int{}, live: make(map[string]int, len(base.Files))}
 	b.Files, b.adds = slices.Clone(base.Files), slices.Clone(base.adds)
 	b.Txns, b.tombstones = cloneMap(base.Txns), cloneMap(base.tombstones)
 	for i, f := range base.Files {
@@ -95,6 +107,10 @@ func (b *builder) applyAction(a action) (err error) {
 		}
 		b.drop(f.Path)
 		delete(b.tombstones, f.Path)
+		if i, ok := b.vacated[f.Tags[ReplacesTag]]; ok && b.adds[i] == nil {
+			b.live[f.Path], b.Files[i], b.adds[i] = i, f, a.Add
+			return nil
+		}
 		b.live[f.Path] = len(b.Files)
 		b.Files, b.adds = append(b.Files, f), append(b.adds, a.Add)
 	case a.Remove != nil:
@@ -110,7 +126,7 @@ func (b *builder) applyAction(a action) (err error) {
 
 func (b *builder) drop(path string) {
 	if i, ok := b.live[path]; ok {
-		b.adds[i] = nil
+		b.adds[i], b.vacated[path] = nil, i
 		delete(b.live, path)
 	}
 }

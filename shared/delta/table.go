@@ -29,6 +29,7 @@ type Table struct {
 	latest       *State     // nil until the log has been read
 	recent       []*State   // the last asked for is last
 	checkpointed int64      // the newest version known to have a checkpoint
+	pruned       int64      // no version before this has one
 }
 
 // Open returns the table whose keys start with root, without any I/O. The

@@ -91,6 +91,11 @@ func AddPositions(b *column.Block, stream Stream, offsets []int64) {
 	b.Add(OffsetColumn, &column.Vector{Type: column.Int(), Ints: offsets})
 }
 
+// PositionAt returns the position of one row of b.
+func PositionAt(b *column.Block, row int) (Stream, int64) {
+	return Stream{b.Column(EpochColumn).Int(row), b.Column(PartitionColumn).Int(row)}, b.Column(OffsetColumn).Int(row)
+}
+
 // Between returns the rows of b that are past from and before to.
 func Between(b *column.Block, from, to Cut) *column.Block {
 	epochs, partitions, offsets := b.Column(EpochColumn), b.Column(PartitionColumn), b.Column(OffsetColumn)

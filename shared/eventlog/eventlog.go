@@ -39,6 +39,9 @@ type Log interface {
 	Prepare(ctx context.Context, base Archive, reached Cut) (note int64, err error)
 	// Archived tells the log how far master data reaches.
 	Archived(ctx context.Context, a Archive) error
+	// Release makes sure that Archived drops all that is in the log now, once it
+	// covers that. A log that cannot do so says, in a sentence, what it keeps.
+	Release() (keeps string, err error)
 }
 
 // Archive is how far master data reaches.

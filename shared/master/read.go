@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,14 +32,14 @@ func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Select
 	if !want.Overlaps(Extent(f)) {
 		return nil
 	}
-	object, err := t.store.Open(ctx, t.key(f))
+	object, err := t.store.Open(ctx, t.Key(f))
 	if err != nil {
 		return fmt.Errorf("cannot read master data: %w", err)
 	}
 	defer object.Close()
 	r, err := t.open(f, object)
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", t.key(f), err)
+		return fmt.Errorf("cannot read %s: %w", t.Key(f), err)
 	}
 	names, stored := want.Columns, r.Fields()
 	if slices.ContainsFunc(names, func(name string) bool {
@@ -58,7 +57,7 @@ func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Select
 		b := &column.Block{Rows: r.Rows(group)}
 		if names == nil || len(names) > 0 {
 			if b, err = r.ReadIn(arena, group, names...); err != nil {
-				return fmt.Errorf("cannot read %s: %w", t.key(f), err)
+				return fmt.Errorf("cannot read %s: %w", t.Key(f), err)
 			}
 		}
 		if b, err = t.Conform(b, want.Columns); err != nil {
@@ -111,25 +110,27 @@ func (t *Table) Conform(b *column.Block, names []string) (*column.Block, error) 
 }
 
 // ReadBetween passes a version's rows that are past from and before to, to
-// each. Within a day and a stream they come in order of offset.
+// each. Loads have no place in a cut, and are left out. Past the newest snapshot's
+// cut, the rows of a day and a stream come in order of offset.
 func (t *Table) ReadBetween(ctx context.Context, v *Version, from, to eventlog.Cut, want eventlog.Selection, each func(*column.Block) error) error {
 	withPositions := want
 	if want.Columns != nil {
-		withPositions.Columns = append(slices.Clone(want.Columns), eventlog.PositionColumns()...)
+		withPositions.Columns = append(eventlog.WithoutPositions(want.Columns), eventlog.PositionColumns()...)
 	}
 	var (
 		tags        [2]string // the files of one commit share their bounds
 		first, next eventlog.Cut
 	)
 	for _, f := range v.Files {
-		if !want.Overlaps(Extent(f)) {
+		if !want.Overlaps(Extent(f)) || loadOf(f) > 0 {
 			continue
 		}
 		if own := [2]string{f.Tags[fromTag], f.Tags[toTag]}; own != tags || next == nil {
-			tags, first, next = own, nil, nil
-			if err := errors.Join(json.Unmarshal([]byte(own[0]), &first), json.Unmarshal([]byte(own[1]), &next)); err != nil {
-				return fmt.Errorf("cannot tell which positions %s holds, so another program may have written it: %w", t.key(f), err)
+			var err error
+			if first, next, err = positionsOf(f); err != nil {
+				return err
 			}
+			tags = own
 		}
 		some, all := false, true
 		for stream := range next {
@@ -148,4 +149,52 @@ func (t *Table) ReadBetween(ctx context.Context, v *Version, from, to eventlog.C
 		}
 	}
 	return nil
+}
+
+// ReadInOrder is ReadFile with the rows in the order of their arrival, which compaction may have changed.
+// The selection must have the positions.
+func (t *Table) ReadInOrder(ctx context.Context, f delta.File, want eventlog.Selection, each func(*column.Block) error) error {
+	if f.Tags[sortedTag] == "" {
+		return t.ReadFile(ctx, f, want, each)
+	}
+	blocks, err := t.readWhole(ctx, f, want)
+	if err != nil || len(blocks) == 0 {
+		return err
+	}
+	return each(sorted(blocks, eventlog.PositionColumns()...))
+}
+
+func (t *Table) readWhole(ctx context.Context, f delta.File, want eventlog.Selection) (blocks []*column.Block, err error) {
+	err = t.ReadFile(ctx, f, want, func(b *column.Block) error {
+		blocks = append(blocks, b.Compact())
+		return nil
+	})
+	return blocks, err
+}
+
+// sorted joins blocks, and orders their rows by some columns.
+func sorted(blocks []*column.Block, by ...string) *column.Block {
+	all := column.NewBlock(blocks[0].Fields())
+	for _, b := range blocks {
+		all.Append(b)
+	}
+	order := make([]column.Order, len(by))
+	for i, name := range by {
+		order[i].Name = name
+	}
+	return all.Take(all.First(order, all.Rows))
+}
+
+// Check reads all of a file anew, and fails if it is gone, damaged, or not what the table says.
+func (t *Table) Check(ctx context.Context, f delta.File) error {
+	t.footers.Invalidate(f.Path)
+	var rows int64
+	err := t.ReadFile(ctx, f, eventlog.Selection{}, func(b *column.Block) error {
+		rows += int64(b.Rows)
+		return nil
+	})
+	if err == nil && rows != f.Rows {
+		return fmt.Errorf("%w: it has %d rows, and the table says %d", column.ErrCorrupt, rows, f.Rows)
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/maypok86/otter/v2"
 
@@ -25,9 +26,12 @@ type Table struct {
 	root       string
 	log        *delta.Table
 	footers    *otter.Cache[string, *columnfile.Reader] // by path
+	census     census
 	timeColumn string
 	fields     []column.Field // positions included
 	schema     *schema.Schema // nil for rejects
+
+	loadsSeen atomic.Int64
 }
 
 // Events returns a dataset's master data. The schema has every field ever declared.
@@ -53,6 +57,24 @@ func open(s store.Store, root, timeColumn string, fields []column.Field) *Table 
 type Version struct {
 	*delta.State
 	eventlog.Progress
+	Loads Loads
+}
+
+// Fields returns the table's columns: the time first, and the positions last.
+func (t *Table) Fields() []column.Field { return t.fields }
+
+// List returns the data files in the store, whether or not a commit has them. Their keys are paths within the table.
+func (t *Table) List(ctx context.Context) ([]store.Info, error) {
+	infos, err := t.store.List(ctx, t.root+"/"+delta.DateColumn+"=", "")
+	for i := range infos {
+		infos[i].Key = strings.TrimPrefix(infos[i].Key, t.root+"/")
+	}
+	return infos, err
+}
+
+// PruneCheckpoints deletes the checkpoints that only versions before oldest need.
+func (t *Table) PruneCheckpoints(ctx context.Context, oldest int64) error {
+	return t.log.PruneCheckpoints(ctx, oldest)
 }
 
 // Latest returns the newest version.
@@ -81,7 +103,7 @@ func (t *Table) version(state *delta.State, err error) (*Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Version{State: state, Progress: eventlog.Progress{}.Clone()}
+	v := &Version{State: state, Progress: eventlog.Progress{}.Clone(), Loads: t.noteLoads(state)}
 	for id, next := range state.Txns {
 		name, isCut := strings.CutSuffix(id, "/next")
 		if !isCut || !strings.HasPrefix(id, "millrace/") {

@@ -3,13 +3,13 @@ package master
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -22,15 +22,49 @@ import (
 	"github.com/millrace/millrace/shared/store"
 )
 
-const (
-	groupRows = 1 << 17 // a row group is what a scan skips, and what a reader holds
-	// A file's tags bound the positions of its rows.
-	fromTag, toTag = "millrace.from", "millrace.to"
-)
+// groupRows is the size of a row group, which is what a scan skips, and what a reader holds.
+const groupRows = 1 << 17
+
+// WriteLimit is the longest that a file may wait for its commit, unless a load's record lists it.
+// Until well past this age, a file that is in no commit is not taken for a leftover.
+const WriteLimit = 30 * time.Minute
 
 // Append commits, on top of base, the blocks that take the table to reached, and the log's note.
 // It returns delta.ErrConflict if base is no longer the newest version.
 func (t *Table) Append(ctx context.Context, base *Version, blocks []*column.Block, reached eventlog.Progress, note int64) (*Version, error) {
+	began := time.Now()
+	files, err := t.Stage(ctx, blocks)
+	if err != nil {
+		return nil, err
+	}
+	tags := positionTags(base.Cut, reached.Cut)
+	for i := range files {
+		files[i].Tags = tags
+	}
+	if err := checkFresh(began); err != nil {
+		return nil, err
+	}
+	v, err := t.commit(ctx, base, delta.Change{Add: files, Txns: txns(base, reached, note)})
+	if errors.Is(err, delta.ErrConflict) {
+		t.Abandon(ctx, files)
+	}
+	return v, err
+}
+
+func checkFresh(began time.Time) error {
+	if time.Now().Round(0).Sub(began.Round(0)) > WriteLimit { // by the wall clock, which runs while a machine sleeps
+		return fmt.Errorf("cannot commit files that were begun over %s ago, as housekeeping may have deleted them", WriteLimit)
+	}
+	return nil
+}
+
+func (t *Table) commit(ctx context.Context, base *Version, c delta.Change) (*Version, error) {
+	c.Fields = t.fieldsAfter(base)
+	return t.version(t.log.Commit(ctx, base.State, c))
+}
+
+// Stage writes a file for each day of the blocks, which have positions. The files are in no commit.
+func (t *Table) Stage(ctx context.Context, blocks []*column.Block) ([]delta.File, error) {
 	byDay := map[int64][]*column.Block{}
 	for _, b := range blocks {
 		b, err := t.Conform(b, nil)
@@ -39,10 +73,6 @@ func (t *Table) Append(ctx context.Context, base *Version, blocks []*column.Bloc
 		}
 		SplitByDay(b, t.timeColumn, func(day int64, rows *column.Block) { byDay[day] = append(byDay[day], rows) })
 	}
-	tags, err := positionTags(base.Cut, reached.Cut)
-	if err != nil {
-		return nil, err
-	}
 	days := slices.Sorted(maps.Keys(byDay))
 	files := make([]delta.File, len(days))
 	writers, writing := errgroup.WithContext(ctx)
@@ -50,18 +80,14 @@ func (t *Table) Append(ctx context.Context, base *Version, blocks []*column.Bloc
 	for i, day := range days {
 		writers.Go(func() (err error) {
 			files[i], err = t.writeFile(writing, day, byDay[day])
-			files[i].Tags = tags
 			return err
 		})
 	}
 	if err := writers.Wait(); err != nil {
-		return nil, t.abandon(ctx, files, err)
+		t.Abandon(ctx, files)
+		return nil, err
 	}
-	state, err := t.log.Commit(ctx, base.State, delta.Change{Fields: t.fieldsAfter(base), Add: files, Txns: txns(base, reached, note)})
-	if errors.Is(err, delta.ErrConflict) {
-		return nil, t.abandon(ctx, files, err)
-	}
-	return t.version(state, err)
+	return files, nil
 }
 
 // fieldsAfter keeps the columns that a writer with a newer schema added.
@@ -75,29 +101,17 @@ func (t *Table) fieldsAfter(base *Version) []column.Field {
 	return fields
 }
 
-// abandon deletes files that are known to be in no commit. One left behind harms no answer.
-func (t *Table) abandon(ctx context.Context, files []delta.File, cause error) error {
+// Abandon deletes files that are known to be in no commit. One left behind harms no answer.
+func (t *Table) Abandon(ctx context.Context, files []delta.File) {
 	for _, f := range files {
-		if f.Path != "" && t.store.Delete(ctx, t.key(f)) != nil {
+		if f.Path != "" && t.store.Delete(ctx, t.Key(f)) != nil {
 			break
 		}
 	}
-	return cause
 }
 
-func (t *Table) key(f delta.File) string { return t.root + "/" + f.Path }
-
-func positionTags(base, reached eventlog.Cut) (map[string]string, error) {
-	from, to := eventlog.Cut{}, eventlog.Cut{}
-	for stream, next := range reached {
-		if next > base[stream] {
-			from[stream], to[stream] = base[stream], next
-		}
-	}
-	fromText, fromErr := json.Marshal(from)
-	toText, toErr := json.Marshal(to)
-	return map[string]string{fromTag: string(fromText), toTag: string(toText)}, errors.Join(fromErr, toErr)
-}
+// Key returns a file's key in the store.
+func (t *Table) Key(f delta.File) string { return t.root + "/" + f.Path }
 
 // SplitByDay passes the rows of each UTC day to each, in their order.
 func SplitByDay(b *column.Block, timeColumn string, each func(day int64, rows *column.Block)) {
@@ -149,5 +163,5 @@ func (t *Table) writeFile(ctx context.Context, day int64, blocks []*column.Block
 		return f, err
 	}
 	f.Size = int64(data.Len())
-	return f, store.PutBytes(ctx, t.store, t.key(f), data.Bytes())
+	return f, store.PutBytes(ctx, t.store, t.Key(f), data.Bytes())
 }

@@ -16,7 +16,7 @@ func (q *Query) Remembered(cache *blockcache.Cache, name string, extent calendar
 		return compute()
 	}
 	question := q.Request
-	question.AllowStale = false
+	question.AllowStale, question.AsOf = false, nil
 	question.Span = q.Span.Intersect(extent) // a range that ends now is the same as long as now is past the rows
 	text, err := json.Marshal(question)
 	if err != nil {

@@ -13,6 +13,8 @@ type Status struct {
 	Total           eventlog.Counts  `json:"total"`
 	BatchDuplicates int64            `json:"batch_duplicates"` // of the events before the cut, those that dedupe_by drops
 	SpeedDuplicates int64            `json:"speed_duplicates"`
+	BatchExcluded   int64            `json:"batch_excluded"` // likewise, those that rules drop
+	SpeedExcluded   int64            `json:"speed_excluded"`
 	Extent          calendar.Span    `json:"extent"`      // holds every event's time; empty if there is none
 	Lag             int64            `json:"lag"`         // log offsets that the speed layer had yet to index
 	Unaccepted      int64            `json:"unaccepted"`  // of Total.Lost
@@ -21,7 +23,12 @@ type Status struct {
 }
 
 // BatchEvents returns how many events count that lie before the cut.
-func (s Status) BatchEvents() int64 { return s.Batch.Events - s.BatchDuplicates }
+func (s Status) BatchEvents() int64 { return s.Batch.Events - s.BatchDuplicates - s.BatchExcluded }
 
 // SpeedEvents returns how many events count that lie past the cut.
-func (s Status) SpeedEvents() int64 { return s.Total.Events - s.Batch.Events - s.SpeedDuplicates }
+func (s Status) SpeedEvents() int64 {
+	return s.Total.Events - s.Batch.Events - s.SpeedDuplicates - s.SpeedExcluded
+}
+
+// Excluded returns how many events rules keep out of answers.
+func (s Status) Excluded() int64 { return s.BatchExcluded + s.SpeedExcluded }

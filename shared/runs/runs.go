@@ -1,5 +1,5 @@
 // Package runs holds what the batch layer tells the query layer and its
-// clients: runs, snapshots and rejects, as the API spells them.
+// clients: runs, snapshots, rejects, loads and reports, as the API spells them.
 package runs
 
 import (
@@ -33,6 +33,8 @@ const (
 	OnSchedule  Trigger = "schedule"
 	Overdue     Trigger = "overdue"     // its time passed while the batch layer was down
 	Definitions Trigger = "definitions" // a view is new, has changed or has lost files
+	Change      Trigger = "change"      // a load, a rule or an erasure needs it
+	Retry       Trigger = "retry"       // a scheduled run failed
 )
 
 // Run is one recompute.
@@ -49,6 +51,10 @@ type Run struct {
 	DaysPlanned  int           `json:"days_planned"`
 	DaysComputed int           `json:"days_computed"`
 	EventsRead   int64         `json:"events_read"`
+	BytesRead    int64         `json:"bytes_read"` // the size of the master files, of which only some columns are read
+	BytesWritten int64         `json:"bytes_written"`
+	DurationMS   int64         `json:"duration_ms"` // so far
+	Attempt      int           `json:"attempt"`     // from 1
 	Error        string        `json:"error,omitempty"`
 }
 
@@ -73,7 +79,7 @@ type Snapshot struct {
 
 // Reject is an event that was not accepted.
 type Reject struct {
-	Number    int64     `json:"number"` // counts a dataset's rejects from 1
+	Number    int64     `json:"number"` // counts the rejects that a dataset keeps, from 1
 	Received  time.Time `json:"received_at"`
 	Position  string    `json:"position"` // epoch/partition/offset
 	Line      int64     `json:"line"`
@@ -81,6 +87,7 @@ type Reject struct {
 	Reason    string    `json:"reason"`
 	Raw       string    `json:"raw"`
 	RawBase64 []byte    `json:"raw_base64,omitempty"` // the exact bytes, where they are not UTF-8
+	Replayed  bool      `json:"replayed"`
 }
 
 // Page asks for the newest items of a history that come before a given one.

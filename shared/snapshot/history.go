@@ -5,9 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/google/uuid"
@@ -38,16 +35,13 @@ type History struct {
 // Open finds a dataset's newest snapshot.
 func Open(ctx context.Context, s store.Store, dataset string) (*History, error) {
 	h := &History{store: s, prefix: "snapshots/" + dataset + "/", latest: Empty()}
-	infos, err := s.List(ctx, h.prefix, "")
-	if err != nil || len(infos) == 0 {
+	kept, err := h.Kept(ctx)
+	if err != nil || len(kept) == 0 {
 		return h, err
 	}
-	last := infos[len(infos)-1].Key
-	number, err := strconv.ParseInt(strings.TrimSuffix(path.Base(last), ".json"), 10, 64)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the number of the snapshot %s: %w", last, err)
+	if _, err = h.Get(ctx, kept[len(kept)-1].Number); errors.Is(err, ErrExpired) {
+		return Open(ctx, s, dataset) // there is a newer one since the listing
 	}
-	_, err = h.Get(ctx, number)
 	return h, err
 }
 
@@ -62,17 +56,18 @@ func (h *History) Latest() (*Manifest, <-chan struct{}) {
 
 // Refresh looks for snapshots that other processes published, and returns the newest.
 func (h *History) Refresh(ctx context.Context) (*Manifest, error) {
-	for {
-		latest, _ := h.Latest()
-		if _, err := h.Get(ctx, latest.Number+1); errors.Is(err, store.ErrNotFound) {
+	latest, _ := h.Latest()
+	for number := latest.Number + 1; ; number++ {
+		if _, err := h.Get(ctx, number); errors.Is(err, store.ErrNotFound) {
+			latest, _ = h.Latest()
 			return latest, nil
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, ErrExpired) {
 			return nil, err
 		}
 	}
 }
 
-// Get returns a snapshot by its number, or store.ErrNotFound.
+// Get returns a snapshot by its number, or store.ErrNotFound or ErrExpired.
 func (h *History) Get(ctx context.Context, number int64) (*Manifest, error) {
 	if m := h.known(number); m != nil {
 		return m, nil
@@ -88,6 +83,9 @@ func (h *History) Get(ctx context.Context, number int64) (*Manifest, error) {
 	if m.Format != format {
 		return nil, fmt.Errorf("cannot read %s: it has format %d, and this version reads format %d", h.key(number), m.Format, format)
 	}
+	if m.Expired {
+		return nil, ErrExpired
+	}
 	h.remember(m)
 	return m, nil
 }
@@ -99,7 +97,7 @@ func (h *History) known(number int64) *Manifest {
 		return h.latest
 	}
 	for _, m := range h.recent {
-		if m.Number == number {
+		if m.Number == number && m.Erasures == h.latest.Erasures {
 			return m
 		}
 	}

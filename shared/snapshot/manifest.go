@@ -9,7 +9,9 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/schema"
 )
 
@@ -22,6 +24,14 @@ type Manifest struct {
 	Run           string    `json:"run"`
 	MasterVersion int64     `json:"master_version"`
 	eventlog.Progress
+	Loads master.Loads `json:"loads,omitzero"`
+	Rules rules.List   `json:"rules,omitempty"`
+	// Horizon, unless 0, is the start of the first day that retention keeps.
+	Horizon int64 `json:"horizon,omitempty"`
+	// Erasures counts the erasures so far. What was cached under a lower count may hold erased events.
+	Erasures int64 `json:"erasures,omitempty"`
+	// Expired marks the stub that keeps the number of a deleted snapshot taken.
+	Expired  bool          `json:"expired,omitempty"`
 	Schema   schema.Schema `json:"schema"`
 	DedupeBy []string      `json:"dedupe_by,omitempty"`
 	Views    []View        `json:"views"`
@@ -39,13 +49,17 @@ type View struct {
 type Day struct {
 	Start  int64             `json:"start"`
 	Extent calendar.Span     `json:"extent"` // holds the events' times
-	Inputs string            `json:"inputs"` // a hash of the master files
+	Inputs string            `json:"inputs"` // a hash of the master files and the rules
 	Events int64             `json:"events"`
 	Views  map[string]Output `json:"views"` // by view id
 
 	// With dedupe_by: the files of the day's keys, and how many of Events they list as repeats.
 	Keys       []File `json:"keys,omitempty"`
 	Duplicates int64  `json:"duplicates,omitempty"`
+
+	Excluded int64 `json:"excluded,omitempty"` // of Events, by rules
+	// Sealed means that the raw events have expired. The views are all that is left, and late events are added to them.
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 // Output is one view's rows for one day.
@@ -84,3 +98,23 @@ func (m *Manifest) Extent() calendar.Span {
 	}
 	return m.Days[0].Extent.Hull(m.Days[len(m.Days)-1].Extent)
 }
+
+// Exclusions returns the rules, and one for the events that retention has dropped.
+func (m *Manifest) Exclusions() rules.List {
+	if m.Horizon == 0 {
+		return m.Rules
+	}
+	return append(slices.Clip(m.Rules), rules.New(rules.Exclude, calendar.Span{From: calendar.AllTime().From, To: m.Horizon}, "", nil))
+}
+
+// Files returns the day's files of views and of keys.
+func (d Day) Files() []File {
+	files := slices.Clone(d.Keys)
+	for _, output := range d.Views {
+		files = append(files, output.Files...)
+	}
+	return files
+}
+
+// Counted returns how many of the day's events answers count.
+func (d Day) Counted() int64 { return d.Events - d.Excluded - d.Duplicates }

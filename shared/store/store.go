@@ -70,3 +70,13 @@ func ReadAll(ctx context.Context, s Store, key string) ([]byte, error) {
 func PutBytes(ctx context.Context, s Store, key string, data []byte) error {
 	return s.Put(ctx, key, bytes.NewReader(data), int64(len(data)))
 }
+
+type bypassKey struct{}
+
+// WithoutCache returns a context in which objects are read from the store itself, not from local copies.
+func WithoutCache(ctx context.Context) context.Context {
+	return context.WithValue(ctx, bypassKey{}, true)
+}
+
+// BypassesCache reports whether ctx came from WithoutCache.
+func BypassesCache(ctx context.Context) bool { return ctx.Value(bypassKey{}) != nil }

@@ -139,6 +139,16 @@ func (l *Log) Prepare(_ context.Context, base eventlog.Archive, _ eventlog.Cut) 
 	return base.Note, nil
 }
 
+// Release ends the active file, so that no later event keeps it from being deleted.
+func (l *Log) Release() (string, error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.active != nil && l.active.next == l.active.first { // its successor would have its name
+		return "", nil
+	}
+	return "", l.sealActive()
+}
+
 // Archived deletes the files that lie wholly before the archive's cut.
 func (l *Log) Archived(_ context.Context, a eventlog.Archive) error {
 	cut := a.Cut

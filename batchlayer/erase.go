@@ -1,0 +1,215 @@
+package batchlayer
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/delta"
+	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rules"
+	"github.com/millrace/millrace/shared/runs"
+	"github.com/millrace/millrace/shared/snapshot"
+	"github.com/millrace/millrace/shared/sql"
+	"github.com/millrace/millrace/shared/store"
+	"github.com/millrace/millrace/shared/view"
+)
+
+const (
+	erasureFormat = 1
+	mostErased    = 10_000 // values in one erasure
+)
+
+// erasureParams names a person by the values of a field.
+type erasureParams struct {
+	Field  string   `json:"field"`
+	Values []string `json:"values"`
+	Reason string   `json:"reason"`
+	DryRun bool     `json:"dry_run"`
+}
+
+// erasure is what the store keeps of one. It names the person only until it is done.
+type erasure struct {
+	runs.Erasure
+	Where  string   `json:"where,omitempty"`
+	Values []string `json:"values,omitempty"`
+}
+
+func (r *runner) erasureKey(id string) string { return "erasures/" + r.Name + "/" + id + ".json" }
+
+func (r *runner) saveErasure(ctx context.Context, e *erasure) error {
+	return store.PutJSON(ctx, r.Store, r.erasureKey(e.ID), erasureFormat, e)
+}
+
+// listErasures returns them oldest first.
+func (r *runner) listErasures(ctx context.Context) ([]*erasure, error) {
+	infos, err := r.Store.List(ctx, path.Dir(r.erasureKey(""))+"/", "")
+	all := make([]*erasure, len(infos))
+	for i := 0; i < len(infos) && err == nil; i++ {
+		all[i], err = store.GetJSON[*erasure](ctx, r.Store, infos[i].Key, erasureFormat)
+	}
+	return all, err
+}
+
+func (r *runner) newErasure(p erasureParams) (*erasure, error) {
+	if len(p.Values) == 0 || len(p.Values) > mostErased || slices.Contains(p.Values, "") || p.Field == "" {
+		return nil, problem.Invalid(`name the person by a field and 1 to %d values that are not empty, as in {"field": "user_id", "values": ["u1"]}`, mostErased)
+	}
+	field, err := view.Parse(p.Field, r.Master.Fields())
+	var kind column.Type
+	if err == nil {
+		kind, err = view.TypeOf(field, expr.Scope{Columns: r.Master.Fields()})
+	}
+	if err != nil {
+		return nil, problem.Invalid("field: %v", err)
+	}
+	in, tests := &sql.In{Operand: field}, []string{}
+	for _, value := range p.Values {
+		in.List = append(in.List, &sql.Literal{Kind: sql.LiteralString, Text: value})
+		tests = append(tests, fmt.Sprintf("list_contains(%s, %s)", field, sql.QuoteString(value)))
+	}
+	where := in.String()
+	if kind.List {
+		where = strings.Join(tests, " or ")
+	}
+	if where, err = rules.Condition(where, r.Master.Fields()); err != nil {
+		return nil, problem.Invalid("values: %v", err)
+	}
+	id, err := uuid.NewV7() // ids sort by time
+	report := runs.Erasure{ID: id.String(), State: runs.ErasurePending, Field: field.String(), Reason: p.Reason, Created: time.Now().UTC(), Done: []string{}, Remains: []string{}}
+	return &erasure{Erasure: report, Where: where, Values: p.Values}, err
+}
+
+func (e *erasure) rule() rules.Rule {
+	return rules.New(rules.Exclude, calendar.AllTime(), e.Where, nil)
+}
+
+func (r *runner) erase(ctx context.Context, p erasureParams) (runs.Erasure, error) {
+	e, err := r.newErasure(p)
+	if err != nil {
+		return runs.Erasure{}, err
+	}
+	// This also finds a condition that fails, while that can still be refused.
+	events, rejects, err := r.countErasable(ctx, e)
+	if err != nil || p.DryRun {
+		e.State, e.Events, e.Rejects = runs.ErasureChecked, events, rejects
+		return e.Erasure, err
+	}
+	err = r.keeper.alone(ctx, func() error {
+		if err := r.saveErasure(ctx, e); err != nil {
+			return err
+		}
+		return r.carryOut(ctx, e)
+	})
+	if err != nil {
+		r.keeper.resumeSoon()
+		return e.Erasure, problem.Unavailable("the erasure %s is not done; if GET /v1/datasets/%s/erasures lists it, it goes on by itself: %v", e.ID, r.Name, err)
+	}
+	return e.Erasure, nil
+}
+
+func (r *runner) countErasable(ctx context.Context, e *erasure) (events, rejects int64, err error) {
+	version, err := r.archiveAll(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	found, err := r.search(ctx, version.Files, e.rule(), true)
+	if err != nil {
+		return 0, 0, err
+	}
+	mentions, err := r.searchRejects(ctx, e)
+	return found.events, mentions.events, err
+}
+
+func (r *runner) finishErasures(ctx context.Context) error {
+	return r.keeper.alone(ctx, func() error {
+		all, err := r.listErasures(ctx)
+		for i := 0; i < len(all) && err == nil; i++ {
+			if all[i].State == runs.ErasurePending {
+				err = r.carryOut(ctx, all[i])
+			}
+		}
+		return err
+	})
+}
+
+// carryOut may be repeated from the start after any failure.
+func (r *runner) carryOut(ctx context.Context, e *erasure) error {
+	logKeeps, err := r.Log.Release()
+	if err != nil {
+		return err
+	}
+	// From here on, the log and the speed layer hold only later events.
+	before, err := r.apply(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.inTurn(ctx, func() error { return r.rewriteWithout(ctx, e, before) }); err != nil {
+		return err
+	}
+	r.erasures.Store(before.Erasures + 1)
+	after, err := r.apply(ctx)
+	if err != nil {
+		return err
+	}
+	var swept runs.Tidied
+	if err := r.inTurn(ctx, func() error { return r.sweep(ctx, after.Number, 0, &swept) }); err != nil {
+		return err
+	}
+	e.SnapshotsDeleted, e.FilesDeleted = e.SnapshotsDeleted+swept.SnapshotsDeleted, e.FilesDeleted+swept.FilesDeleted
+	if err := r.account(ctx, e, after, logKeeps); err != nil {
+		return err
+	}
+	e.State, e.Finished, e.Where, e.Values = runs.ErasureDone, time.Now().UTC(), "", nil
+	return r.saveErasure(ctx, e)
+}
+
+// rewriteWithout replaces the files that have the person's events or rejects.
+func (r *runner) rewriteWithout(ctx context.Context, e *erasure, settled *snapshot.Manifest) error {
+	if _, err := r.listLoads(ctx, ""); err != nil { // which commits any rejects that a crash left staged
+		return err
+	}
+	version, err := r.Master.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	files := slices.DeleteFunc(slices.Clone(version.Files), func(f delta.File) bool { return !master.Covered(f, settled.Cut, settled.Loads) })
+	events, err := r.search(ctx, files, e.rule(), false)
+	if err != nil {
+		return err
+	}
+	rejects, err := r.searchRejects(ctx, e)
+	if err != nil {
+		return err
+	}
+	filter, err := rules.List{e.rule()}.Compile(r.Master.Fields())
+	if err != nil {
+		return err
+	}
+	rewrite := func(t *master.Table, files []delta.File, keep func(*column.Block) *column.Block, erased *int64) error {
+		for _, f := range files {
+			rows, err := t.Rewrite(ctx, f, keep)
+			if err != nil {
+				return err
+			}
+			*erased, e.FilesRewritten = *erased+f.Rows-rows, e.FilesRewritten+1
+			if err := r.saveErasure(ctx, e); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := rewrite(r.Master, events.files, filter.Drop, &e.Events); err != nil {
+		return err
+	}
+	return rewrite(r.Rejects, rejects.files, e.otherRejects(), &e.Rejects)
+}

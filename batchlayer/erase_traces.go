@@ -1,0 +1,106 @@
+package batchlayer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/snapshot"
+)
+
+// mention matches any of the person's values as a whole word, also as JSON would escape it.
+func (e *erasure) mention() *regexp.Regexp {
+	var spellings []string
+	for _, value := range e.Values {
+		quoted, _ := json.Marshal(value) // a string always can be
+		var ascii strings.Builder
+		for _, unit := range utf16.Encode([]rune(value)) {
+			if unit < utf8.RuneSelf {
+				ascii.WriteRune(rune(unit))
+			} else {
+				fmt.Fprintf(&ascii, `\u%04x`, unit)
+			}
+		}
+		spellings = append(spellings, regexp.QuoteMeta(strings.ToValidUTF8(value, "\uFFFD")), regexp.QuoteMeta(string(quoted[1:len(quoted)-1])), regexp.QuoteMeta(ascii.String()))
+	}
+	return regexp.MustCompile(`(?i)(^|[^\pL\pN_])(` + strings.Join(slices.Compact(spellings), "|") + `)($|[^\pL\pN_])`)
+}
+
+// otherRejects returns a filter that drops the person's rejects. Their bytes may not
+// even be JSON, so those are all that mention one of the values anywhere.
+func (e *erasure) otherRejects() func(*column.Block) *column.Block {
+	mention := e.mention()
+	return func(rejects *column.Block) *column.Block {
+		var kept []uint32
+		for row, raw := 0, rejects.Column(eventlog.RejectRaw); row < rejects.Rows; row++ {
+			if !mention.Match(raw.Bytes(row)) {
+				kept = append(kept, uint32(row))
+			}
+		}
+		return rejects.Take(kept)
+	}
+}
+
+func (r *runner) searchRejects(ctx context.Context, e *erasure) (found matches, err error) {
+	version, err := r.Rejects.Latest(ctx)
+	others := e.otherRejects()
+	for i := 0; err == nil && i < len(version.Files); i++ {
+		earlier := found.events
+		err = r.Rejects.ReadFile(ctx, version.Files[i], eventlog.Selection{Columns: []string{eventlog.RejectRaw}}, func(b *column.Block) error {
+			found.events += int64(b.Rows - others(b).Rows)
+			return nil
+		})
+		if found.events > earlier {
+			found.files = append(found.files, version.Files[i])
+		}
+	}
+	return found, err
+}
+
+// account says what an erasure did, and what it could not reach.
+func (r *runner) account(ctx context.Context, e *erasure, after *snapshot.Manifest, logKeeps string) error {
+	e.Done = []string{
+		fmt.Sprintf("%d events and %d rejects are gone from master data and the rejects, for which %d files were written anew.", e.Events, e.Rejects, e.FilesRewritten),
+		fmt.Sprintf("The views of their days are computed again, and the speed layer is rebuilt, in snapshot %d.", after.Number),
+		fmt.Sprintf("%d older snapshots and %d files are deleted, so as_of reaches back to snapshot %d.", e.SnapshotsDeleted, e.FilesDeleted, after.Number),
+		"Each process empties its caches on seeing that snapshot, or when it next starts.",
+	}
+	e.Remains = []string{"Backups, older versions of objects in a bucket with versioning, source files, and events that arrive from now on are out of reach."}
+	remains := func(applies bool, format string, args ...any) {
+		if applies {
+			e.Remains = append(e.Remains, fmt.Sprintf(format, args...))
+		}
+	}
+	remains(logKeeps != "", "%s", logKeeps)
+	sealed := slices.DeleteFunc(slices.Clone(after.Days), func(day snapshot.Day) bool { return !day.Sealed })
+	remains(len(sealed) > 0, "The views of %d days whose raw events have expired cannot be computed again: they still count the person, "+
+		"and hold any values that they group by, sample or count distinctly, until the retention of views ends.", len(sealed))
+	mention := e.mention()
+	for _, rule := range after.Rules {
+		remains(mention.MatchString(rule.Where+" "+rule.Reason), "The text of the rule %s names the person, and the store keeps that under rules/%s/.", rule.ID, r.Name)
+	}
+	remains(mention.MatchString(e.Reason), "The reason given for this erasure names the person.")
+	uncommitted := 0
+	for _, t := range []*master.Table{r.Master, r.Rejects} {
+		infos, err := t.List(ctx)
+		if err != nil {
+			return err
+		}
+		version, err := t.Latest(ctx)
+		if err != nil {
+			return err
+		}
+		uncommitted += max(len(infos)-len(version.Files), 0)
+	}
+	remains(uncommitted > 0, "%d files of unfinished loads or of failed writes were not searched. Undo such a load to delete its files; "+
+		"housekeeping deletes the others once they are an hour old.", uncommitted)
+	return nil
+}

@@ -1,0 +1,94 @@
+package batchlayer
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/millrace/millrace/shared/broadcast"
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/runs"
+)
+
+// activity tells when a layer can be replaced without losing work.
+type activity struct {
+	busy    atomic.Int64 // operations under way
+	waiting atomic.Int64 // callers of Idle
+	changed broadcast.Signal
+	stopped chan struct{}
+}
+
+func newActivity() *activity { return &activity{stopped: make(chan struct{})} }
+
+// begin counts an operation until its result is called.
+func (a *activity) begin() (end func()) {
+	a.busy.Add(1)
+	return func() {
+		a.busy.Add(-1)
+		a.changed.Notify()
+	}
+}
+
+// draining reports whether work that nobody asked for must be left to the next layer.
+func (a *activity) draining() bool { return a.waiting.Load() > 0 }
+
+// Idle returns once no run or operation is queued or under way. Meanwhile only requests start new ones.
+func (l *Layer) Idle(ctx context.Context) error {
+	l.activity.waiting.Add(1)
+	defer l.activity.waiting.Add(-1)
+	for {
+		changed, idle := l.activity.changed.Next(), l.activity.busy.Load() == 0
+		for _, r := range l.runners {
+			r.mu.Lock()
+			idle = idle && !slices.ContainsFunc(r.known, func(run *runs.Run) bool { return !run.State.Ended() })
+			r.mu.Unlock()
+		}
+		if idle {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Prebuild computes the views of a dataset's next definition beside today's, so that a
+// switch finds them ready. Runs keep both up to date until the layer is replaced.
+func (l *Layer) Prebuild(ctx context.Context, next *dataset.Handle) error {
+	r, err := l.runner(next.Name)
+	if err != nil {
+		return err
+	}
+	r.next.Store(next)
+	if _, err = r.runAndWait(ctx, runs.Definitions); err != nil {
+		r.next.CompareAndSwap(next, nil)
+	}
+	return err
+}
+
+// Recompute does one run in a layer that is not running, and reports its progress.
+func (l *Layer) Recompute(ctx context.Context, name string, force calendar.Span, progress func(runs.Run)) (runs.Run, error) {
+	r, err := l.runner(name)
+	if err != nil {
+		return runs.Run{}, err
+	}
+	if _, err := r.enqueue(runs.Run{Trigger: runs.OnRequest, Force: force}); err != nil {
+		return runs.Run{}, err
+	}
+	run := r.begin(func() {})
+	go r.execute(ctx, run)
+	for {
+		changed := r.changed.Next()
+		now := r.peek(run)
+		if now.State.Ended() {
+			return now, nil
+		}
+		if progress != nil {
+			progress(now)
+		}
+		<-changed
+	}
+}

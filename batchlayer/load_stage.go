@@ -1,0 +1,141 @@
+package batchlayer
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/eventfile"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/runs"
+)
+
+// stageBytes is the decoded rows that go into one set of files. One set is written while the next is read.
+const stageBytes = 64 << 20
+
+// stager writes a load's rows to files, and records its progress so that it can resume.
+type stager struct {
+	*runner
+	load       *load
+	skipErrors bool
+	dryRun     bool
+
+	next            int64      // the row that comes next
+	tally           runs.Tally // rows before tally.Rows are passed over
+	events, rejects []*column.Block
+	size            int
+	writing         errgroup.Group
+}
+
+func (r *runner) newStager(l *load, firstRow int64) *stager {
+	if l.Staged == nil {
+		l.Staged = &staging{Tally: l.Tally}
+	}
+	return &stager{runner: r, load: l, next: firstRow, tally: l.Staged.Tally}
+}
+
+func (s *stager) take(ctx context.Context, p eventfile.Piece) error {
+	first, events := s.next, p.Events
+	s.next += int64(events.Rows + len(p.Rejects))
+	switch known := s.tally.Rows - first; {
+	case s.next <= s.tally.Rows:
+		return nil
+	case known > 0 && len(p.Rejects) > 0: // a piece does not tell where its rejects stood among its events
+		return problem.New(http.StatusConflict, "the load has %d rows, which ends in the middle of this body: send what follows them, with first_row=%[1]d", s.tally.Rows)
+	case known > 0:
+		first, events = s.tally.Rows, events.Slice(int(known), events.Rows)
+	case len(p.Rejects) > 0 && !s.skipErrors:
+		bad := &p.Rejects[0]
+		refusal := problem.Invalid("%v. Nothing was loaded: correct it, or set on_error to skip to keep it among the rejects.", bad)
+		refusal.Line, refusal.Field = bad.Line, bad.Field
+		return refusal
+	}
+	s.tally.Rows, s.tally.Accepted, s.tally.Rejected = s.next, s.tally.Accepted+int64(events.Rows), s.tally.Rejected+int64(len(p.Rejects))
+	if events.Rows > 0 {
+		extent := s.tally.Extent().Hull(eventlog.Extent(events.Columns[0]))
+		s.tally.FirstEvent, s.tally.LastEvent = new(time.UnixMicro(extent.From).UTC()), new(time.UnixMicro(extent.To-1).UTC())
+	}
+	if s.dryRun {
+		return nil
+	}
+	rejects := column.NewBlock(eventlog.RejectFields())
+	for i := range p.Rejects {
+		eventlog.AppendReject(rejects, time.Now(), &p.Rejects[i])
+	}
+	s.events, s.rejects = s.hold(s.events, events, first), s.hold(s.rejects, rejects, first+int64(events.Rows))
+	if s.size < stageBytes {
+		return nil
+	}
+	return s.flush(ctx, !s.load.Appends)
+}
+
+func (s *stager) hold(held []*column.Block, b *column.Block, first int64) []*column.Block {
+	if b.Rows == 0 {
+		return held
+	}
+	offsets := make([]int64, b.Rows)
+	for i := range offsets {
+		offsets[i] = first + int64(i)
+	}
+	eventlog.AddPositions(b, master.LoadStream(s.load.Number), offsets)
+	s.size += b.Size()
+	return append(held, b)
+}
+
+// flush starts to write what is held, once what was before it is written.
+func (s *stager) flush(ctx context.Context, record bool) error {
+	if err := s.writing.Wait(); err != nil {
+		return err
+	}
+	events, rejects, tally := s.events, s.rejects, s.tally
+	s.events, s.rejects, s.size = nil, nil, 0
+	s.writing.Go(problem.Guard(func() error {
+		files, err := s.Master.Stage(ctx, events)
+		if err != nil {
+			return err
+		}
+		rejectFiles, err := s.Rejects.Stage(ctx, rejects)
+		if err != nil {
+			return err
+		}
+		staged := s.load.Staged
+		*staged = staging{Tally: tally, Files: append(staged.Files, files...), Rejects: append(staged.Rejects, rejectFiles...), Written: time.Now().UTC()}
+		if !record {
+			return nil
+		}
+		return s.saveLoad(ctx, s.load)
+	}))
+	return nil
+}
+
+// finish writes the rest. The caller records that.
+func (s *stager) finish(ctx context.Context) error {
+	if s.dryRun {
+		s.load.Staged.Tally = s.tally
+		return nil
+	}
+	if err := s.flush(ctx, false); err != nil {
+		return err
+	}
+	return s.writing.Wait()
+}
+
+// discard forgets what a load has staged. The record goes first, so that it never lists a file that is gone.
+func (r *runner) discard(ctx context.Context, l *load) (err error) {
+	staged := l.Staged
+	if l.dropStaged(); l.committed() {
+		err = r.saveLoad(ctx, l)
+	} else {
+		err = r.Store.Delete(ctx, r.loadKey(l.ID))
+	}
+	if err == nil && staged != nil {
+		r.Master.Abandon(ctx, staged.Files)
+		r.Rejects.Abandon(ctx, staged.Rejects)
+	}
+	return err
+}

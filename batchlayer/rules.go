@@ -1,0 +1,192 @@
+package batchlayer
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/delta"
+	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/params"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rules"
+)
+
+// ruleParams is a rule as its client wrote it.
+type ruleParams struct {
+	From   params.Instant `json:"from"`
+	To     params.Instant `json:"to"`
+	Where  string         `json:"where"`
+	Reason string         `json:"reason"`
+	DryRun bool           `json:"dry_run"`
+}
+
+// inForce leaves out the rules of replacements that were never committed.
+func inForce(all rules.List, version *master.Version) rules.List {
+	return all.Keep(func(rule rules.Rule) bool {
+		return !slices.ContainsFunc(rule.Loads, func(number int64) bool {
+			_, committed := version.LoadRows(number)
+			return !committed
+		})
+	})
+}
+
+func (r *runner) latestRules(ctx context.Context) (*master.Version, rules.List, error) {
+	all, err := r.book.Read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	version, err := r.Master.Latest(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return version, inForce(all, version), nil
+}
+
+// draft checks a rule, and finds the events that it matches now.
+func (r *runner) draft(ctx context.Context, kind rules.Kind, given ruleParams, loads []int64) (rule rules.Rule, err error) {
+	span, err := params.Range(given.From, given.To, time.Now())
+	if err != nil {
+		return rule, err
+	}
+	where, err := rules.Condition(given.Where, r.Master.Fields())
+	switch {
+	case err != nil:
+		return rule, problem.Invalid("where: %v", err)
+	case span.Empty():
+		return rule, problem.Invalid("the range is empty, as to is not part of it: for one day, give the next day as to")
+	case where == "" && span == calendar.AllTime():
+		return rule, problem.Invalid("this would match every event: give from and to, or where")
+	}
+	rule = rules.New(rules.Exclude, span, where, loads) // that kind matches wherever an event sits
+	version, err := r.archiveAll(ctx)
+	if err != nil {
+		return rule, err
+	}
+	found, err := r.search(ctx, version.Files, rule, true)
+	if err != nil {
+		return rule, err
+	}
+	rule = rules.New(kind, span, where, loads)
+	rule.Reason, rule.Events = given.Reason, found.events
+	if kind == rules.Replace {
+		rule.Among = found.before
+	}
+	return rule, nil
+}
+
+func (r *runner) archiveAll(ctx context.Context) (*master.Version, error) {
+	end, err := r.Log.End(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.archiver.archiveTo(ctx, end)
+}
+
+// matches is the events in master data that a rule matches.
+type matches struct {
+	events int64
+	files  []delta.File
+	before eventlog.Cut // the least that covers them
+}
+
+// search passes over the rule's own loads. If strict, it fails on an event that the condition fails on.
+func (r *runner) search(ctx context.Context, files []delta.File, rule rules.Rule, strict bool) (matches, error) {
+	found := matches{before: eventlog.Cut{}}
+	filter, err := rules.List{rule}.Compile(r.Master.Fields())
+	if err != nil {
+		return found, err
+	}
+	want := filter.Select(eventlog.Selection{Columns: eventlog.PositionColumns(), Spans: []calendar.Span{rule.Span()}})
+	for _, f := range files {
+		earlier := found.events
+		err := r.Master.ReadFile(ctx, f, want, func(events *column.Block) error {
+			rows, err := filter.Match(events)
+			if err != nil && strict {
+				return problem.Invalid("the condition fails on an event, so nothing was changed: %v", err)
+			}
+			for _, row := range rows {
+				if stream, offset := eventlog.PositionAt(events, int(row)); stream.Epoch != 0 || !slices.Contains(rule.Loads, stream.Partition) {
+					found.events, found.before[stream] = found.events+1, max(found.before[stream], offset+1)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return found, err
+		}
+		if found.events > earlier {
+			found.files = append(found.files, f)
+		}
+	}
+	return found, nil
+}
+
+// changeRules edits the rules, unless that would alter a day that cannot be computed again. The caller has the turn.
+func (r *runner) changeRules(ctx context.Context, edit func(rules.List) (rules.List, error)) error {
+	latest, err := r.Snapshots.Refresh(ctx)
+	if err != nil {
+		return err
+	}
+	return r.book.Change(ctx, func(before rules.List) (rules.List, error) {
+		after, err := edit(before)
+		if err != nil {
+			return nil, err
+		}
+		withdrawn := before.Without(after...).Keep(func(rule rules.Rule) bool {
+			_, applied := latest.Rules.Find(rule.ID)
+			return applied
+		})
+		changed := append(withdrawn, after.Without(before...)...)
+		for _, day := range slices.Backward(latest.Days) {
+			if day.Sealed && len(changed.Within(day.Extent)) > 0 {
+				return nil, problem.New(http.StatusConflict, "the raw events of %s have expired, so its views cannot be computed again and nothing was changed: "+
+					"only a change that lies wholly after that day is possible", calendar.DayName(day.Start))
+			}
+		}
+		return after, nil
+	})
+}
+
+func (r *runner) exclude(ctx context.Context, given ruleParams) (rules.Rule, error) {
+	rule, err := r.draft(ctx, rules.Exclude, given, nil)
+	if err != nil || given.DryRun {
+		return rule, err
+	}
+	err = r.applyRules(ctx, func(all rules.List) (rules.List, error) {
+		if earlier, found := all.Find(rule.ID); found {
+			rule = earlier
+			return all, nil
+		}
+		return append(slices.Clip(all), rule), nil
+	})
+	return rule, err
+}
+
+func (r *runner) withdraw(ctx context.Context, id string) (rule rules.Rule, err error) {
+	err = r.applyRules(ctx, func(all rules.List) (rules.List, error) {
+		latest, _ := r.Snapshots.Latest()
+		var found bool
+		// One that only the snapshot has was withdrawn by a call that did not end.
+		if rule, found = slices.Concat(all, latest.Rules).Find(id); !found {
+			return nil, problem.NotFound("the dataset %s has no rule %.80q: GET /v1/datasets/%[1]s/rules lists them", r.Name, id)
+		}
+		if rule.Kind != rules.Exclude {
+			return nil, problem.New(http.StatusConflict, "the rule %s belongs to a load: undo a replacement's load, or load an undone file again", id)
+		}
+		return all.Without(rule), nil
+	})
+	return rule, err
+}
+
+func (r *runner) applyRules(ctx context.Context, edit func(rules.List) (rules.List, error)) error {
+	err := r.inTurn(ctx, func() error { return r.changeRules(ctx, edit) })
+	if err == nil {
+		_, err = r.apply(ctx)
+	}
+	return err
+}

@@ -1,0 +1,59 @@
+package rules
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/millrace/millrace/shared/store"
+)
+
+const format = 1
+
+// Book is where the store keeps a dataset's rules: each change writes the whole list under the next number.
+type Book struct {
+	Store   store.Store
+	Dataset string
+}
+
+func (b Book) prefix() string { return "rules/" + b.Dataset + "/" }
+
+// Read returns the rules.
+func (b Book) Read(ctx context.Context) (List, error) {
+	list, _, err := b.read(ctx)
+	return list, err
+}
+
+func (b Book) read(ctx context.Context) (list List, number int64, err error) {
+	infos, err := b.Store.List(ctx, b.prefix(), "")
+	if err != nil || len(infos) == 0 {
+		return nil, 0, err
+	}
+	key := infos[len(infos)-1].Key
+	if number, err = strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64); err != nil {
+		return nil, 0, fmt.Errorf("cannot read the number of %s: %w", key, err)
+	}
+	list, err = store.GetJSON[List](ctx, b.Store, key, format)
+	return list, number, err
+}
+
+// Change replaces the rules with what edit makes of them. After a lost race it calls edit again.
+func (b Book) Change(ctx context.Context, edit func(List) (List, error)) error {
+	for {
+		list, number, err := b.read(ctx)
+		if err != nil {
+			return err
+		}
+		next, err := edit(list)
+		if err != nil || next.Meaning() == list.Meaning() {
+			return err
+		}
+		err = store.CommitJSON(ctx, b.Store, fmt.Sprintf("%s%020d.json", b.prefix(), number+1), format, next)
+		if !errors.Is(err, store.ErrExists) {
+			return err
+		}
+	}
+}
