@@ -24,6 +24,15 @@ type DatasetDefinition struct {
 	Retention   RetentionInfo `json:"retention"`
 }
 
+// Columns returns the columns of the dataset's events.
+func (d DatasetDefinition) Columns() []column.Field {
+	s := schema.Schema{Time: d.Time}
+	for _, f := range d.Fields {
+		s.Fields = append(s.Fields, f.Field)
+	}
+	return s.Columns()
+}
+
 // Source is a way by which events enter a dataset.
 type Source struct {
 	Kind  string `json:"kind"` // kafka or http

@@ -117,6 +117,40 @@ func TestDefaults(t *testing.T) {
 	same(t, c.Query, config.Query{Timeout: time.Minute, MaxLag: 5 * time.Second, MaxRows: 1e6})
 }
 
+func TestHousekeepingAndRetention(t *testing.T) {
+	const day = 24 * time.Hour
+	same(t, parse(t, minimal).Housekeeping, config.Housekeeping{Every: 10 * time.Minute, Grace: time.Hour, KeepSnapshots: 2 * day})
+	same(t, parse(t, minimal+"housekeeping: {every: 1d, grace: 1w, keep_snapshots: 0}").Housekeeping, config.Housekeeping{Every: day, Grace: 7 * day})
+	for text, want := range map[string]config.Retention{
+		"":                             {},
+		"{events: 90d}":                {Events: 90 * day},
+		"{views: 2w}":                  {Events: 14 * day, Views: 14 * day},
+		"{events: 1d, views: 730d}":    {Events: day, Views: 730 * day},
+		"{events: 1d, views: forever}": {Events: day},
+		"{events: 0, views: 0}":        {},
+	} {
+		same(t, parse(t, "datasets:\n  e:\n    time: t\n    retention: "+text).Datasets[0].Retention, want)
+	}
+}
+
+func TestDescriptions(t *testing.T) {
+	c := parse(t, `datasets:
+  e: {time: t, description: " Clicks. ", owner: web, fields: {a: {type: int, description: A.}, b: int}}
+views:
+  v:
+    dataset: e
+    description:
+    owner: ads
+    dimensions: [{a: {description: Bare.}}, {c: {sql: b + 1}}]
+    metrics: {n: {sql: count(*), description: "All, once."}}
+`)
+	same(t, c.Datasets[0].About, config.About{Description: "Clicks.", Owner: "web"})
+	same(t, c.Datasets[0].FieldDescriptions, map[string]string{"a": "A."})
+	same(t, c.Views[0].About, config.About{Owner: "ads"})
+	same(t, c.Views[0].Dimensions, []config.Expression{{Name: "a", SQL: `"a"`, At: line(8), Description: "Bare."}, {Name: "c", SQL: "b + 1", At: line(8)}})
+	same(t, c.Views[0].Metrics, []config.Expression{{Name: "n", SQL: "count(*)", At: line(9), Description: "All, once."}})
+}
+
 func TestWaysOfSavingTheFile(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	if err != nil {

@@ -55,9 +55,8 @@ func (n node) writtenEntries() []entry {
 	for rest := n.yaml.Content; len(rest) > 0; {
 		keyNode := n.child("", rest[0].Line, rest[0])
 		value := rest[1]
-		rest = rest[2:]
-		pieces := n.piecesCutFrom(value, rest)
-		rest = rest[2*len(pieces):]
+		pieces := n.piecesCutFrom(rest[0].Value, value, rest[2:])
+		rest = rest[2+2*len(pieces):]
 
 		key, ok := keyNode.key()
 		if !ok {
@@ -83,10 +82,10 @@ func (n node) key() (string, bool) {
 	return "", false
 }
 
-// piecesCutFrom returns the rest of a value such as f(a, b). Inside { }, YAML
+// piecesCutFrom returns the rest of a value such as f(a, b), or of prose. Inside { }, YAML
 // ends the value at the comma and takes each further piece for a key without a value.
-func (n node) piecesCutFrom(value *yaml.Node, rest []*yaml.Node) []string {
-	open := strings.Count(value.Value, "(") > strings.Count(value.Value, ")") || strings.Count(value.Value, "'")%2 == 1
+func (n node) piecesCutFrom(key string, value *yaml.Node, rest []*yaml.Node) []string {
+	open := key == "description" || key == "owner" || strings.Count(value.Value, "(") > strings.Count(value.Value, ")") || strings.Count(value.Value, "'")%2 == 1
 	if n.yaml.Style&yaml.FlowStyle == 0 || value.Style != 0 || !open {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -42,6 +43,9 @@ func (n node) file() string {
 	return filepath.Join(filepath.Dir(n.r.file), name)
 }
 
+// ErrUnset is among the problems of a file that uses a variable which is not set.
+var ErrUnset = errors.New("is not set")
+
 // variable matches the escape $${, a ${NAME} or ${NAME:-default}, or any other use of ${.
 var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*(:-[^{}]*)?\})?`)
 
@@ -63,7 +67,7 @@ func (n node) expand() (string, bool) {
 		case hasFallback && value == "":
 			return fallback
 		case !set:
-			n.fail("the environment variable %s is not set; set it, or write $${ for the characters ${", name)
+			n.fail("the environment variable %s %w; set it, or write $${ for the characters ${", name, ErrUnset)
 			ok = false
 		}
 		return value

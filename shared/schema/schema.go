@@ -34,6 +34,9 @@ type Schema struct {
 
 var identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
 
+// IsName reports whether text can name a field.
+func IsName(text string) bool { return identifier.MatchString(text) }
+
 const typeChoice = "use string, int, float, bool, timestamp, string[], or decimal(digits,scale) with at most 18 digits"
 
 // NewField returns a valid field. An empty path stands for the name.
