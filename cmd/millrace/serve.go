@@ -1,10 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +25,7 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the service",
+		Long:    "Run the service. SIGHUP reloads its configuration, as `millrace reload` does.",
 		Example: "  millrace serve --config millrace.yaml --data-dir ./data --listen 127.0.0.1:8080\n  millrace serve --role speed --data-dir ./speed-data --listen 127.0.0.1:8083",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -28,6 +33,9 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			hangups := make(chan os.Signal, 1)
+			signal.Notify(hangups, syscall.SIGHUP)
+			defer signal.Stop(hangups)
 			cfg, err := config.Load(configFile)
 			if err != nil {
 				return err
@@ -36,11 +44,12 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			n, err := node.Start(command.Context(), node.Options{Config: cfg, DataDir: dataDir, Roles: roles, Logger: logger, Profiling: profiling})
+			n, err := node.Start(command.Context(), node.Options{Config: cfg, ConfigFile: configFile, DataDir: dataDir, Roles: roles, Logger: logger, Profiling: profiling})
 			if err != nil {
 				return errors.Join(err, listener.Close())
 			}
 			go paceCollector(command.Context())
+			go reloadOn(command.Context(), hangups, n, logger)
 			return n.Serve(command.Context(), listener)
 		},
 	}
@@ -53,6 +62,19 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	flags.BoolVar(&profiling, "profiling", false, "serve Go's CPU and memory profiles under /debug/pprof/")
 	return command
+}
+
+func reloadOn(ctx context.Context, signals <-chan os.Signal, n *node.Node, logger *slog.Logger) {
+	for {
+		select {
+		case <-signals:
+			if _, err := n.Reload(ctx, ""); err != nil && ctx.Err() == nil {
+				logger.Error("cannot reload", "error", err)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func newLogger(out io.Writer, levelName, format string) (*slog.Logger, error) {

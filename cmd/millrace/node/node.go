@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,89 +16,110 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/shared/config"
-	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/store"
-	"github.com/millrace/millrace/shared/view"
 )
 
 // Options configures a Node.
 type Options struct {
-	Config  *config.Config
-	DataDir string
-	Roles   []Role      // none for all
-	Store   store.Store // nil for the one that Config names
-	Logger  *slog.Logger
+	Config *config.Config
+	// ConfigFile is what a reload reads. Without one, the node cannot reload.
+	ConfigFile string
+	DataDir    string
+	Roles      []Role      // none for all
+	Store      store.Store // nil for the one that Config names
+	Logger     *slog.Logger
 	// Profiling serves Go's profiles under /debug/pprof/.
 	Profiling bool
 }
 
 // Node is a running Millrace process, less its listener.
 type Node struct {
-	options  Options
-	catalog  *view.Catalog
+	options  Options // its Config is the first one: what is read from it never changes in a reload
 	metrics  *prometheus.Registry
+	counted  tally // by editions that have ended
 	observer gin.HandlerFunc
-	router   atomic.Pointer[gin.Engine]
-	failed   chan error // a start that had to wait for the store has failed for good
+	waiting  atomic.Pointer[gin.Engine] // answers until there is an edition
+	failed   chan error                 // a start that had to wait for the store has failed for good
 
-	datasets []*dataset.Handle
-	stop     context.CancelFunc
-	loops    sync.WaitGroup
-	closers  []func() error
+	editions
+	logs  logs
+	cache *cacheKeeper // nil if there is no disk cache
+	peers map[Role]remote.Peer
+
+	reloading  *semaphore.Weighted // held by the reload that this process leads
+	changing   *semaphore.Weighted // held while editions are made or replaced
+	operations *semaphore.Weighted // one for each request that gives the batch layer work
+
+	life    context.Context
+	stop    context.CancelFunc
+	loops   sync.WaitGroup
+	closers []func() error
 }
 
 // Start locks the data folder, opens the store and the logs, and starts the
 // roles. While the store is unavailable it goes on trying in the background,
 // and requests get a 503 that says why.
 func Start(ctx context.Context, o Options) (*Node, error) {
-	catalog, err := view.Compile(o.Config)
+	definition, err := reload.Compile(o.Config)
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{options: o, catalog: catalog, metrics: prometheus.NewRegistry(), failed: make(chan error, 1)}
+	n := &Node{
+		options: o, metrics: prometheus.NewRegistry(), counted: tally{}, failed: make(chan error, 1), logs: logs{open: map[string]*sharedLog{}},
+		reloading: semaphore.NewWeighted(1), changing: semaphore.NewWeighted(1), operations: semaphore.NewWeighted(allOperations),
+	}
 	if err := n.checkRoles(); err != nil {
 		return nil, err
 	}
 	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	n.observer = n.observe()
-	running, stop := context.WithCancel(context.WithoutCancel(ctx))
-	n.stop = stop
+	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
+	n.findPeers()
 	if err = n.lock(); err == nil {
-		err = n.open(ctx)
+		err = n.begin(ctx, definition)
 	}
 	switch {
 	case err == nil:
-		n.startRoles(running)
 	case errors.Is(err, store.ErrUnavailable):
 		n.waitFor(err)
-		n.loops.Go(func() { n.startLater(running) })
+		n.loops.Go(func() { n.startLater(n.life, definition) })
 	default:
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
 }
 
-func (n *Node) startLater(ctx context.Context) {
+// begin starts the first edition. After an error it may be called again.
+func (n *Node) begin(ctx context.Context, d *reload.Definition) error {
+	if err := errors.Join(n.gatherSpeedFolders(), n.openStore(ctx)); err != nil {
+		return err
+	}
+	e, err := n.newEdition(ctx, d)
+	if err == nil {
+		n.makeCurrent(e)
+	}
+	return err
+}
+
+func (n *Node) startLater(ctx context.Context, d *reload.Definition) {
 	var err error
 	if retry.Until(ctx, n.options.Logger, "start", func() error {
-		if err = n.open(ctx); !errors.Is(err, store.ErrUnavailable) {
+		if err = n.begin(ctx, d); !errors.Is(err, store.ErrUnavailable) {
 			return nil
 		}
 		n.waitFor(err)
 		return err
-	}) != nil || ctx.Err() != nil {
-		return
-	}
-	if err != nil {
+	}) == nil && ctx.Err() == nil && err != nil {
 		n.waitFor(err)
 		n.failed <- err
-		return
 	}
-	n.startRoles(ctx)
 }
 
 // waitFor answers every request but the probe of life and the metrics with the cause of the wait.
@@ -107,15 +127,19 @@ func (n *Node) waitFor(cause error) {
 	waiting := problem.Unavailable("this process has not started: %v", cause)
 	router := n.newRouter(func(context.Context) error { return waiting })
 	router.NoRoute(func(c *gin.Context) { problem.Write(c.Writer, waiting) })
-	n.router.Store(router)
+	n.waiting.Store(router)
 }
-
-func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) { n.router.Load().ServeHTTP(w, r) }
 
 // Close stops the roles and frees the data folder. Requests should have ended.
 func (n *Node) Close() (err error) {
 	n.stop()
+	_ = n.changing.Acquire(context.Background(), 1) // a step of a reload ends with the node's life, and no other begins
+	n.changing.Release(1)
 	n.loops.Wait()
+	for _, e := range n.aliveEditions() {
+		e.loops.Wait()
+		err = errors.Join(err, n.releaseLogs(e), n.bury(e))
+	}
 	for _, closer := range slices.Backward(n.closers) {
 		err = errors.Join(err, closer())
 	}

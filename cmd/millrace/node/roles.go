@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/gin-gonic/gin"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/millrace/millrace/batchlayer"
 	"github.com/millrace/millrace/ingest"
@@ -15,6 +17,7 @@ import (
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/servinglayer"
+	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/retry"
@@ -72,33 +75,33 @@ func (n *Node) checkRoles() error {
 	return nil
 }
 
-func (n *Node) peer(role Role) remote.Peer {
-	p := remote.NewPeer(role, n.address(role), n.options.Config.Token, n.options.Config.Store)
-	n.closers = append(n.closers, p.Close)
-	return p
+// findPeers makes a client of each role that other roles call, and that this process does not run.
+func (n *Node) findPeers() {
+	n.peers = map[Role]remote.Peer{}
+	for _, role := range []Role{Speed, Serving, Batch} {
+		if !n.runsAny(role) {
+			n.peers[role] = remote.NewPeer(role, n.address(role), n.options.Config.Token, n.options.Config.Store)
+			n.closers = append(n.closers, n.peers[role].Close)
+		}
+	}
 }
 
 // startRoles gives the query layer each other layer itself, or a client of it.
-func (n *Node) startRoles(ctx context.Context) {
+func (n *Node) startRoles(e *edition) {
 	var checks []func(context.Context, *dataset.Handle) error
 	router := n.newRouter(func(ctx context.Context) (err error) {
-		for _, d := range n.datasets {
+		for _, d := range e.datasets {
 			for _, check := range checks {
 				err = errors.Join(err, check(ctx, d))
 			}
 		}
 		return err
 	})
-	peers := router.Group("", remote.RequireStore(n.options.Config.Store))
-	serving := n.startServing(ctx, peers)
-	speed := n.startSpeed(ctx, peers, serving)
-	batch := n.startBatch(ctx, peers)
-	logs := map[string]eventlog.Log{}
-	for _, d := range n.datasets {
-		if logs[d.Name] = d.Log; n.runsAny(Speed, Serving) {
-			n.loops.Go(func() { n.watchSnapshots(ctx, d) })
-		}
-	}
+	peers := router.Group("", remote.RequireStore(e.Config.Store))
+	serving := n.startServing(e, peers)
+	speed := n.startSpeed(e, peers, serving)
+	batch := n.newBatch(e, router, peers, speed)
+	n.followSnapshots(e)
 	switch {
 	case n.runsAny(Speed):
 		checks = append(checks, func(ctx context.Context, d *dataset.Handle) error {
@@ -112,59 +115,91 @@ func (n *Node) startRoles(ctx context.Context) {
 		})
 	}
 	if n.runsAny(Ingest) {
-		ingest.New(n.catalog, logs, n.metrics).Routes(router)
+		logs := map[string]eventlog.Log{}
+		for _, d := range e.datasets {
+			logs[d.Name] = d.Log
+		}
+		ingest.New(e.Catalog, logs, e.metrics).Routes(router)
 	}
-	if cfg := n.options.Config; n.runsAny(Query) {
+	if n.runsAny(Query) {
 		api := querylayer.API{Batch: batch, Engine: &engine.Engine{
-			Catalog: n.catalog, Speed: speed, Serving: serving, Limits: cfg.Query, Memory: cfg.Memory.Query,
+			Catalog: e.Catalog, Speed: speed, Serving: serving, Limits: e.Config.Query, Memory: e.Config.Memory.Query,
 		}}
 		api.Routes(router)
 	}
-	n.router.Store(router)
+	n.reloadRoutes(router)
+	e.router = router
 }
 
-func (n *Node) startServing(ctx context.Context, router gin.IRoutes) remote.ServingLayer {
+func (n *Node) startServing(e *edition, router gin.IRoutes) remote.ServingLayer {
 	if !n.runsAny(Serving) {
-		return remote.Serving{Peer: n.peer(Serving)}
+		return remote.Serving{Peer: n.peers[Serving]}
 	}
 	layer := servinglayer.New(servinglayer.Options{
-		Datasets: n.datasets, Memory: n.options.Config.Memory.Serving, Logger: n.options.Logger, Metrics: n.metrics,
+		Datasets: e.datasets, Memory: e.Config.Memory.Serving, Logger: n.options.Logger, Metrics: e.metrics,
 	})
-	n.loops.Go(func() { layer.Run(ctx) })
-	remote.ServeServing(router, n.catalog, layer)
+	e.loops.Go(func() { layer.Run(e.life) })
+	remote.ServeServing(router, e.Catalog, layer)
 	return layer
 }
 
-func (n *Node) startSpeed(ctx context.Context, router gin.IRoutes, serving remote.ServingLayer) engine.Speed {
+func (n *Node) startSpeed(e *edition, router gin.IRoutes, serving remote.ServingLayer) engine.Speed {
 	if !n.runsAny(Speed) {
-		return remote.Speed{Peer: n.peer(Speed)}
+		return remote.Speed{Peer: n.peers[Speed]}
 	}
-	cfg := n.options.Config
-	layer := speedlayer.New(speedlayer.Options{
-		Dir: n.folder("speed"), Datasets: n.datasets, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
+	cfg := e.Config
+	e.speed = speedlayer.New(speedlayer.Options{
+		Dir: e.speedDir, Datasets: e.datasets, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
 	})
-	n.metrics.MustRegister(layer)
-	n.loops.Go(func() { layer.Run(ctx) })
-	remote.ServeSpeed(router, n.catalog, layer)
+	e.loops.Go(func() { e.speed.Run(e.life) })
+	layer := everySpeed{e.speed, n}
+	remote.ServeSpeed(router, e.Catalog, layer)
 	return layer
 }
 
-func (n *Node) startBatch(ctx context.Context, router gin.IRoutes) querylayer.Batch {
+// newBatch makes the batch layer, which makeCurrent runs.
+func (n *Node) newBatch(e *edition, router, peers gin.IRoutes, speed engine.Speed) querylayer.Batch {
 	if !n.runsAny(Batch) {
-		return remote.Batch{Peer: n.peer(Batch)}
+		client := remote.Batch{Peer: n.peers[Batch]}
+		if n.runsAny(Query) {
+			client.Forward(router)
+		}
+		return client
 	}
-	cfg := n.options.Config
-	layer := batchlayer.New(batchlayer.Options{
-		Datasets: n.datasets, Archive: cfg.Archive, Memory: cfg.Memory.Recompute, Logger: n.options.Logger, Metrics: n.metrics,
-	})
-	n.loops.Go(func() { layer.Run(ctx) })
-	remote.ServeBatch(router, layer)
-	return layer
+	o := batchOptions(e.Config, e.datasets, n.options.Logger, e.metrics)
+	if n.runsAny(Speed) || n.address(Speed) != "" {
+		o.Speed = speed
+	}
+	e.batch = batchlayer.New(o)
+	e.batch.Routes(router)
+	remote.ServeBatch(peers, e.batch)
+	return e.batch
 }
 
-func (n *Node) watchSnapshots(ctx context.Context, d *dataset.Handle) {
+func batchOptions(cfg *config.Config, datasets []*dataset.Handle, logger *slog.Logger, metrics prometheus.Registerer) batchlayer.Options {
+	return batchlayer.Options{
+		Datasets: datasets, Archive: cfg.Archive, Housekeeping: cfg.Housekeeping, Memory: cfg.Memory.Recompute, Logger: logger, Metrics: metrics,
+	}
+}
+
+// followSnapshots looks for the snapshots that other processes and editions publish.
+func (n *Node) followSnapshots(e *edition) {
+	ctx, stop := context.WithCancel(e.life)
+	e.stopFollowing = stop
+	for _, d := range e.datasets {
+		logger := n.options.Logger.With("dataset", d.Name)
+		if n.cache != nil {
+			e.loops.Go(func() { n.cache.follow(ctx, d, e.Config.Query.Timeout, logger) })
+		}
+		if n.runsAny(Speed, Serving) || n.runsAny(Batch) && n.cache != nil {
+			e.loops.Go(func() { watchSnapshots(ctx, d, logger) })
+		}
+	}
+}
+
+func watchSnapshots(ctx context.Context, d *dataset.Handle, logger *slog.Logger) {
 	for retry.Sleep(ctx, snapshotPoll) {
-		_ = retry.Until(ctx, n.options.Logger.With("dataset", d.Name), "look for a new snapshot", func() error { // it fails only when ctx ends
+		_ = retry.Until(ctx, logger, "look for a new snapshot", func() error { // it fails only when ctx ends
 			_, err := d.Snapshots.Refresh(ctx)
 			return err
 		})

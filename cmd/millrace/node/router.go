@@ -55,7 +55,7 @@ func (n *Node) newRouter(ready func(context.Context) error) *gin.Engine {
 			problem.Write(c.Writer, problem.Unavailable("this process is not ready: send the token to learn why"))
 		}
 	})
-	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(n.metrics, promhttp.HandlerOpts{})))
+	router.GET("/metrics", gin.WrapH(promhttp.HandlerFor(prometheus.Gatherers{n.metrics, prometheus.GathererFunc(n.gatherLayers)}, promhttp.HandlerOpts{})))
 	if n.options.Profiling {
 		router.GET("/debug/pprof/*name", func(c *gin.Context) {
 			if c.Param("name") == "/profile" {

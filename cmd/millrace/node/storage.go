@@ -2,92 +2,70 @@ package node
 
 import (
 	"context"
-	"fmt"
-	"net/url"
 	"os"
-	"strings"
+	"path/filepath"
 
+	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
-	"github.com/millrace/millrace/shared/eventlog"
-	"github.com/millrace/millrace/shared/eventlog/embedded"
-	"github.com/millrace/millrace/shared/eventlog/kafka"
 	"github.com/millrace/millrace/shared/store"
 	"github.com/millrace/millrace/shared/store/diskcache"
 	"github.com/millrace/millrace/shared/store/s3"
 )
 
-// open opens what the roles need. After an error it may be called again, and goes on from there.
-func (n *Node) open(ctx context.Context) (err error) {
-	if !n.runsAny(Ingest, Batch, Speed, Serving) {
+func (n *Node) usesStore() bool { return n.runsAny(Ingest, Batch, Speed, Serving) }
+
+// openDatasets opens what an edition's roles need.
+func (n *Node) openDatasets(ctx context.Context, e *edition) error {
+	if !n.usesStore() {
 		return nil
 	}
-	if n.options.Store == nil {
-		if n.options.Store, err = n.openStore(ctx); err != nil {
-			n.options.Store = nil
-			return err
-		}
-	}
-	for _, d := range n.catalog.Datasets[len(n.datasets):] {
+	for _, d := range e.Catalog.Datasets {
 		h, err := dataset.Open(ctx, n.options.Store, d)
+		if err == nil && n.cache != nil {
+			err = n.cache.meet(h)
+		}
 		if err == nil && n.runsAny(Ingest, Batch, Speed) {
-			err = n.openLog(ctx, h)
+			err = n.attachLog(ctx, h)
 		}
 		if err != nil {
 			return err
 		}
-		n.datasets = append(n.datasets, h)
+		e.datasets = append(e.datasets, h)
 	}
 	return nil
 }
 
-func (n *Node) openStore(ctx context.Context) (store.Store, error) {
+// openStore does nothing once it has succeeded.
+func (n *Node) openStore(ctx context.Context) error {
+	if n.options.Store != nil || !n.usesStore() {
+		return nil
+	}
 	cfg := n.options.Config
-	if cfg.Store.URL == "" {
-		return store.NewFolder(n.folder("store"))
-	}
-	if strings.HasPrefix(cfg.Store.URL, "file:") {
-		u, err := url.Parse(cfg.Store.URL)
-		if err != nil {
-			return nil, err
-		}
-		return store.NewFolder(u.Path)
-	}
-	bucket, err := s3.New(cfg.Store, os.Getenv)
+	s, err := openStore(ctx, cfg.Store, n.options.DataDir)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := bucket.Check(ctx); err != nil {
-		return nil, err
-	}
-	return diskcache.New(bucket, n.folder("cache"), cfg.Cache.Disk)
-}
-
-func (n *Node) openLog(ctx context.Context, h *dataset.Handle) error {
-	dir := n.folder("log", h.Name)
-	if n.options.Config.Kafka == nil {
-		archive, err := h.Archive(ctx)
-		if err == nil {
-			err = kafka.CheckArchived(ctx, h.Store, h.Name, archive.Cut)
-		}
+	if _, _, remote := cfg.Store.Bucket(); remote {
+		copies, err := diskcache.New(s, n.folder("cache"), cfg.Cache.Disk)
 		if err != nil {
 			return err
 		}
-		log, err := embedded.Open(ctx, dir, eventlog.Epochs{Store: h.Store, Dataset: h.Name}, archive.Cut)
-		if err == nil {
-			h.Log, n.closers = log, append(n.closers, log.Close)
-		}
-		return err
+		s, n.cache = copies, newCacheKeeper(copies, n.folder("cache"))
 	}
-	if embedded.HasEvents(dir) {
-		return fmt.Errorf("%s holds events that are not archived, and Kafka would replace it: "+
-			"start once more without `kafka`, run `millrace recompute %s`, and then switch", dir, h.Name)
+	n.options.Store = s
+	return nil
+}
+
+func openStore(ctx context.Context, cfg config.Store, dataDir string) (store.Store, error) {
+	if cfg.URL == "" {
+		return store.NewFolder(filepath.Join(dataDir, "store"))
 	}
-	log, err := kafka.Open(kafka.Options{
-		Kafka: *n.options.Config.Kafka, Dataset: h.Dataset.Dataset, Store: h.Store, Archive: h.Archive,
-		Archiver: n.runsAny(Batch), Logger: n.options.Logger.With("dataset", h.Name),
-	})
-	if err == nil {
-		h.Log, n.closers = log, append(n.closers, log.Close)
+	if dir, ok := cfg.Folder(); ok {
+		return store.NewFolder(dir)
 	}
-	return err
+	bucket, err := s3.New(cfg, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return bucket, bucket.Check(ctx)
 }

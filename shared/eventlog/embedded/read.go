@@ -100,7 +100,7 @@ func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 	}
 	events, rejects := joiner{positions: r.positions}, joiner{positions: true}
 	loaded := false
-	for _, e := range run {
+	for i, e := range run {
 		into, count := &events, &batch.Counts.Events
 		if e.Kind == kindRejects {
 			into, count = &rejects, &batch.Counts.Rejected
@@ -124,13 +124,18 @@ func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read offset %d in %s: %w", e.first, s.file.Name(), err)
 		}
+		if into.block != nil && !slices.Equal(into.block.Names, b.Names) { // the schema was reloaded, and a block has only one
+			*count -= int64(e.Rows)
+			batch.Next, batch.Unfinished = e.first, !run[i-1].last
+			break
+		}
 		into.add(b, e.first)
 	}
 	batch.Events, batch.Rejects = events.finish(s.stream), rejects.finish(s.stream)
 	return batch, nil
 }
 
-// joiner makes one block of several. Those of one epoch have one schema.
+// joiner makes one block of several that have the same columns.
 type joiner struct {
 	block             *column.Block
 	copied, positions bool

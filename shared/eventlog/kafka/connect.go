@@ -195,14 +195,8 @@ func (l *Log) startOf(ctx context.Context, t *topic) (eventlog.Cut, error) {
 }
 
 func (l *Log) firstContact(ctx context.Context, t *topic) error {
-	decodings, err := l.notes.registerDecoding(ctx, l.Dataset.Topic, l.Dataset.Schema, func(last string) (eventlog.Cut, error) {
-		return l.leave(ctx, last, t)
-	})
-	if err != nil {
+	if err := l.declare(ctx, t); err != nil {
 		return err
 	}
-	l.mu.Lock()
-	l.adopt(decodings)
-	l.mu.Unlock()
 	return l.readNotes(ctx, 0)
 }

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -32,14 +31,9 @@ const (
 	decodedPerBatch = 64 << 20
 )
 
-var errOutdated = errors.New("another process has started with a different schema for this dataset: restart this one with the current configuration")
-
 // adopt takes up a longer list of decodings. The caller holds mu.
 func (l *Log) adopt(decodings []decoding) {
 	for _, d := range decodings[min(len(l.decodings), len(decodings)):] {
-		if sameSchema(d.Schema, l.Dataset.Schema) {
-			l.own = len(l.decodings)
-		}
 		l.decodings, l.decoders = append(l.decodings, d), append(l.decoders, new(sync.Pool))
 	}
 }
@@ -62,7 +56,8 @@ type builder struct {
 	judged  bool
 	verdict verdict
 	left    int32
-	pinned  int // their decoding
+	pinned  int  // their decoding
+	foreign bool // another dataset on this topic accepted them
 }
 
 // decode returns the batches from p up to limit. A batch never ends among the records of one stamp.
@@ -71,8 +66,8 @@ func (l *Log) decode(p position, limit int64, fetched []recordBatch, want depth)
 	b := builder{log: l, decodings: l.decodings, pools: l.decoders, decoders: map[int]*event.Decoder{}}
 	l.mu.Unlock()
 	defer b.release()
-	if !sameSchema(b.decodings[len(b.decodings)-1].Schema, l.Dataset.Schema) {
-		return nil, errOutdated
+	if err := l.checkSchema(false); err != nil {
+		return nil, err
 	}
 	b.begin(p)
 	for i := 0; i < len(fetched) && b.current.Next < limit && b.size < decodedPerFetch; i++ {
@@ -129,7 +124,7 @@ func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error)
 		if b.verdict, err = b.log.ledger.judge(b.current.Stream, offset, b.stamp); err != nil {
 			return err
 		}
-		if err := b.use(b.stamp.Decoding); err != nil {
+		if err := b.use(b.stamp.Decoding, offset); err != nil {
 			return err
 		}
 		b.judged = true
@@ -140,7 +135,7 @@ func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error)
 	switch {
 	case want == onlyMarks:
 	case record.Value == nil:
-		b.addValueless(record, offset, stamped)
+		return b.addValueless(record, offset, stamped)
 	case stamped && b.verdict.reused:
 		b.reject(offset, &event.Reject{Line: 1, Raw: record.Value, Reason: "its request's Idempotency-Key came before with a different body"})
 	case len(record.Value) > event.MaxBytes:
@@ -153,13 +148,17 @@ func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error)
 	return nil
 }
 
-func (b *builder) addValueless(record *kmsg.Record, offset int64, stamped bool) {
+func (b *builder) addValueless(record *kmsg.Record, offset int64, stamped bool) error {
 	var r rejection
-	if stamped && json.Unmarshal(header(record, rejectHeader), &r) == nil {
-		b.reject(offset, &event.Reject{Line: r.Line, Field: r.Field, Reason: r.Reason, Raw: r.Raw})
-	} else {
+	switch {
+	case !stamped || json.Unmarshal(header(record, rejectHeader), &r) != nil:
 		b.current.Counts.Tombstones++
+	case b.foreign && !b.verdict.reused: // what the other dataset's schema rejected may fit this one's
+		return b.addEvent(r.Raw, offset, b.pinned, true)
+	default:
+		b.reject(offset, &event.Reject{Line: r.Line, Field: r.Field, Reason: r.Reason, Raw: r.Raw})
 	}
+	return nil
 }
 
 func (b *builder) decodingAt(offset int64) int {
@@ -194,13 +193,13 @@ func (b *builder) addEvent(value []byte, offset int64, number int, stamped bool)
 }
 
 // use picks the decoding of a stamp's records, and ends the batch before them if that is another.
-func (b *builder) use(id uint64) error {
+func (b *builder) use(id uint64, offset int64) error {
 	b.pinned = slices.IndexFunc(b.decodings, func(d decoding) bool { return d.ID == id })
 	if listed, foreign := b.log.foreign.Load(id); b.pinned < 0 && (!foreign || listed.(int) > len(b.decodings)) {
 		return unknownDecoding(id)
 	}
-	if b.pinned < 0 {
-		b.pinned = len(b.decodings) - 1
+	if b.foreign = b.pinned < 0; b.foreign {
+		b.pinned = b.decodingAt(offset)
 	}
 	if b.holder != nil && b.holder != b.decoders[b.pinned] {
 		b.finish()

@@ -26,7 +26,7 @@ func (l *Log) End(ctx context.Context) (eventlog.Cut, error) {
 func (l *Log) findEnd(ctx context.Context) (eventlog.Cut, error) {
 	t, err := l.connect(ctx)
 	if err == nil {
-		err = l.checkInForce()
+		err = l.comeIntoForce(ctx, t)
 	}
 	if err != nil {
 		return nil, err

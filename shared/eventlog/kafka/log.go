@@ -21,6 +21,7 @@ import (
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/store"
 )
 
@@ -49,7 +50,9 @@ type Log struct {
 	seen       eventlog.Cut // the furthest end of each stream, in any epoch
 	epochs     []eventlog.Epoch
 	decodings  []decoding
-	own        int // this process's decoding
+	later      []schema.Schema // this process's, after the one that it started with
+	declared   int             // how many of those it has brought into force
+	expected   []schema.Schema
 	notesRead  time.Time
 	senders    map[eventlog.Stream]*sender
 	decoders   []*sync.Pool     // by decoding

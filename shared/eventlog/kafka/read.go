@@ -24,8 +24,8 @@ const (
 	noLimit    = math.MaxInt64
 )
 
-// Read implements eventlog.Log. It reads all partitions at once, and ignores the selection.
-func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, _ eventlog.Selection, each func(*eventlog.Batch) error) error {
+// Read implements eventlog.Log. It reads all partitions at once, and gives every column.
+func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Selection, each func(*eventlog.Batch) error) error {
 	if to != nil && from.Covers(to) {
 		return nil
 	}
@@ -40,6 +40,9 @@ func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, _ eventlog.Select
 	deliver := func(b *eventlog.Batch) error {
 		turn.Lock()
 		defer turn.Unlock()
+		if failed == nil && want.Columns == nil {
+			failed = l.checkSchema(true)
+		}
 		if failed == nil {
 			failed = each(b)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/shared/event"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/schema"
 )
 
 const (
@@ -28,6 +29,7 @@ const (
 // request collects records, each with a hash that chooses its partition.
 type request struct {
 	log     *Log
+	schema  schema.Schema // that accepted the events
 	key     string
 	digest  uint64
 	records []record
@@ -44,7 +46,14 @@ type record struct {
 
 // Begin starts a request. Its records become visible a chunk at a time.
 func (l *Log) Begin(key string, digest uint64) eventlog.Request {
-	return &request{log: l, key: key, digest: digest}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.BeginAs(l.ownSchema(), key, digest)
+}
+
+// BeginAs is Begin for events that were checked against s, which may have been replaced since.
+func (l *Log) BeginAs(s schema.Schema, key string, digest uint64) eventlog.Request {
+	return &request{log: l, schema: s, key: key, digest: digest}
 }
 
 func (r *request) JSON(raw []byte) {
@@ -91,15 +100,18 @@ func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	if len(r.records) == 0 {
 		return r.receipt, nil
 	}
+	var s stamp
 	t, err := r.log.forWriting(ctx)
 	if err == nil {
-		err = r.log.checkInForce()
+		err = r.log.comeIntoForce(ctx, t)
+	}
+	if err == nil {
+		s.Decoding, err = r.log.decodingOf(r.schema)
 	}
 	if err != nil {
 		return eventlog.Receipt{}, problem.Unavailable("%v; nothing was stored", err)
 	}
 	// Keys are hashed over the partitions that the topic first had: a repeat must meet its original.
-	var s stamp
 	home := rand.IntN(len(t.leaders))
 	if r.key != "" {
 		sum := sha256.Sum256([]byte(r.key))

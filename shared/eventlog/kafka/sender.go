@@ -107,12 +107,9 @@ func (s *sender) gather(first *chunk) (group []*chunk, extra *chunk) {
 }
 
 func (s *sender) write(group []*chunk) error {
-	s.log.mu.Lock()
-	decoding := s.log.decodings[s.log.own].ID
-	s.log.mu.Unlock()
 	now, deadline := time.Now(), group[0].deadline
 	for _, c := range group {
-		c.stamp.Count, c.stamp.Sent, c.stamp.Decoding = int32(len(c.records)), now.UnixMilli(), decoding
+		c.stamp.Count, c.stamp.Sent = int32(len(c.records)), now.UnixMilli()
 		if c.stamp.Key == [16]byte{} {
 			c.stamp.Key, c.stamp.First = s.key, s.sent
 			s.sent += int64(len(c.records))

@@ -16,7 +16,8 @@ import (
 	"github.com/millrace/millrace/shared/store"
 )
 
-type cache struct {
+// Cache is a store with local copies of its data files.
+type Cache struct {
 	store.Store
 	folder  *folder
 	turns   turns
@@ -25,20 +26,24 @@ type cache struct {
 
 // New returns inner with copies of its data files in dir, which take at most
 // budget bytes. Copies that an earlier process left there are used.
-func New(inner store.Store, dir string, budget int64) (store.Store, error) {
+func New(inner store.Store, dir string, budget int64) (*Cache, error) {
 	f, err := openFolder(dir, budget)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the cache folder %s: %w", dir, err)
 	}
-	return &cache{Store: inner, folder: f}, nil
+	return &Cache{Store: inner, folder: f}, nil
 }
+
+// Clear deletes every copy, and gives up those being written. Objects that are open stay readable.
+func (c *Cache) Clear() error { return c.folder.clear() }
 
 func isDataFile(key string) bool {
 	return strings.HasSuffix(key, ".parquet") && !strings.Contains("/"+key, "/_delta_log/")
 }
 
-func (c *cache) Open(ctx context.Context, key string) (store.Object, error) {
-	if !isDataFile(key) {
+// Open implements store.Store.
+func (c *Cache) Open(ctx context.Context, key string) (store.Object, error) {
+	if !isDataFile(key) || store.BypassesCache(ctx) {
 		return c.Store.Open(ctx, key)
 	}
 	var object store.Object
@@ -52,7 +57,7 @@ func (c *cache) Open(ctx context.Context, key string) (store.Object, error) {
 }
 
 // download returns a new copy or, if none can be kept, the store's own object.
-func (c *cache) download(ctx context.Context, key string) (store.Object, error) {
+func (c *Cache) download(ctx context.Context, key string) (store.Object, error) {
 	remote, err := c.Store.Open(ctx, key)
 	if err != nil {
 		return nil, err
@@ -70,7 +75,7 @@ func (c *cache) download(ctx context.Context, key string) (store.Object, error) 
 }
 
 // keep tries to make a copy. It fails only if source does.
-func (c *cache) keep(ctx context.Context, key string, source io.Reader, size int64) error {
+func (c *Cache) keep(ctx context.Context, key string, source io.Reader, size int64) error {
 	err := c.folder.add(key, source, size)
 	if unread, ok := errors.AsType[sourceError](err); ok {
 		return unread.error
@@ -81,15 +86,17 @@ func (c *cache) keep(ctx context.Context, key string, source io.Reader, size int
 	return nil
 }
 
-func (c *cache) Create(ctx context.Context, key string, body io.ReadSeeker, size int64) error {
+// Create implements store.Store.
+func (c *Cache) Create(ctx context.Context, key string, body io.ReadSeeker, size int64) error {
 	return c.write(ctx, key, body, size, c.Store.Create)
 }
 
-func (c *cache) Put(ctx context.Context, key string, body io.ReadSeeker, size int64) error {
+// Put implements store.Store.
+func (c *Cache) Put(ctx context.Context, key string, body io.ReadSeeker, size int64) error {
 	return c.write(ctx, key, body, size, c.Store.Put)
 }
 
-func (c *cache) write(ctx context.Context, key string, body io.ReadSeeker, size int64,
+func (c *Cache) write(ctx context.Context, key string, body io.ReadSeeker, size int64,
 	send func(context.Context, string, io.ReadSeeker, int64) error,
 ) error {
 	if !isDataFile(key) {
@@ -108,7 +115,8 @@ func (c *cache) write(ctx context.Context, key string, body io.ReadSeeker, size 
 	})
 }
 
-func (c *cache) Delete(ctx context.Context, key string) error {
+// Delete implements store.Store.
+func (c *Cache) Delete(ctx context.Context, key string) error {
 	if !isDataFile(key) {
 		return c.Store.Delete(ctx, key)
 	}

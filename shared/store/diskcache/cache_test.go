@@ -56,7 +56,7 @@ func (o remoteObject) ReadAt(p []byte, offset int64) (int, error) {
 type rig struct {
 	t      *testing.T
 	remote *remote
-	cache  store.Store
+	cache  *diskcache.Cache
 	dir    string
 	size   int
 	budget int64
@@ -110,6 +110,27 @@ func (r *rig) files() []string {
 	names, err := filepath.Glob(filepath.Join(r.dir, "*"))
 	must(r.t, err)
 	return names
+}
+
+func TestClearLeavesNoCopy(t *testing.T) {
+	r := newRig(t, 100, 1000)
+	r.expect("ab", "ab")
+	r.restart()
+	r.expect("ac", "c")
+	must(t, r.cache.Clear())
+	if left := r.files(); len(left) > 0 {
+		t.Errorf("the folder still has %v", left)
+	}
+	r.expect("abcabc", "abc")
+}
+
+func TestAReadCanBypassTheCopy(t *testing.T) {
+	r := newRig(t, 100, 1000)
+	r.expect("a", "a")
+	must(t, store.PutBytes(t.Context(), r.remote, "a.parquet", []byte("damaged")))
+	if got, err := store.ReadAll(store.WithoutCache(t.Context()), r.cache, "a.parquet"); err != nil || string(got) != "damaged" {
+		t.Errorf("read %.20q, %v", got, err)
+	}
 }
 
 // dataFiles makes every key that of a data file.

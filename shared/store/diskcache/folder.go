@@ -161,6 +161,28 @@ func (f *folder) remove(key string) {
 	}
 }
 
+// clear goes by the folder, not the entries, so that a copy that once could not be deleted is tried again.
+func (f *folder) clear() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for f.byUse.Len() > 0 {
+		f.drop(f.byUse.Back())
+	}
+	files, err := os.ReadDir(f.dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, file := range files {
+		if !ownName.MatchString(file.Name()) {
+			continue
+		}
+		if failure := os.Remove(f.path(file.Name())); !errors.Is(failure, os.ErrNotExist) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
 // The methods below need f.mu.
 
 func (f *folder) insert(e *entry) {

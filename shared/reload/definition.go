@@ -1,0 +1,167 @@
+// Package reload works out what a change of the configuration means for a
+// running server: whether it can be made, what differs, and what it costs.
+// It writes nothing.
+package reload
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// Definition is a compiled configuration. It does not change.
+type Definition struct {
+	// ID is a hash of all that a reload can change, the lookups' rows included.
+	// It is the same on every machine, and tells nothing of any secret.
+	ID      string
+	Config  *config.Config
+	Catalog *view.Catalog
+
+	items []item
+}
+
+// item is a thing that a plan can name.
+type item struct {
+	kind, name string
+	within     string // the dataset that it comes and goes with, if any
+	settings   []setting
+}
+
+// setting has an empty value if it is not set.
+type setting struct{ key, value string }
+
+// Compile checks a configuration's expressions, and reads its lookups.
+func Compile(cfg *config.Config) (*Definition, error) {
+	contents := map[string]hash.Hash{}
+	catalog, err := view.CompileWith(cfg, func(l config.Lookup) (io.ReadCloser, error) {
+		file, err := view.OpenLookup(l)
+		if err != nil {
+			return nil, err
+		}
+		contents[l.Name] = sha256.New()
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(file, contents[l.Name]), file}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := &Definition{Config: cfg, Catalog: catalog}
+	for _, declared := range cfg.Datasets {
+		d.items = append(d.items, datasetItems(declared)...)
+	}
+	for _, declared := range cfg.Views {
+		d.items = append(d.items, viewItem(declared))
+	}
+	for _, declared := range cfg.Lookups {
+		d.items = append(d.items, lookupItem(declared, contents[declared.Name].Sum(nil)))
+	}
+	d.items = append(d.items, limitItems(cfg)...)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", d.items))
+	d.ID = hex.EncodeToString(sum[:8])
+	return d, nil
+}
+
+func datasetItems(d config.Dataset) []item {
+	t := d.Schema.Time
+	items := []item{
+		{kind: "dataset", name: d.Name, settings: []setting{
+			{"time", t.Path}, {"time format", t.Format}, {"timezone", t.Timezone}, {"dedupe_by", strings.Join(d.DedupeBy, ", ")},
+			{"topic", d.Topic}, {"start", startName(d.Start)}, {"description", d.Description}, {"owner", d.Owner},
+		}},
+		{kind: "schedule", name: d.Name, within: d.Name, settings: []setting{{value: d.Schedule.Text}}},
+		{kind: "retention", name: d.Name, within: d.Name, settings: []setting{
+			{"events", lifetimeName(d.Retention.Events)}, {"views", lifetimeName(d.Retention.Views)},
+		}},
+	}
+	for _, f := range d.Schema.Fields {
+		items = append(items, item{kind: "field", name: d.Name + "." + f.Name, within: d.Name, settings: []setting{
+			{"type", f.Type.String()}, {"path", f.Path}, {"required", strconv.FormatBool(f.Required)}, {"description", d.FieldDescriptions[f.Name]},
+		}})
+	}
+	return items
+}
+
+func viewItem(v config.View) item {
+	settings := []setting{
+		{"dataset", v.Dataset}, {"grain", calendar.GrainName(v.Grain)}, {"where", v.Where.SQL}, {"description", v.Description}, {"owner", v.Owner},
+	}
+	add := func(kind string, terms []config.Expression) {
+		for _, e := range terms {
+			settings = append(settings, setting{kind + " " + e.Name, e.SQL}, setting{"description of " + e.Name, e.Description})
+		}
+	}
+	add("dimension", v.Dimensions)
+	add("metric", v.Metrics)
+	return item{kind: "view", name: v.Name, settings: settings}
+}
+
+func lookupItem(l config.Lookup, content []byte) item {
+	settings := []setting{{"key", l.Key}, {"hash of the file", hex.EncodeToString(content[:8])}}
+	for _, c := range l.Columns {
+		settings = append(settings, setting{"column " + c.Name, c.Type.String()})
+	}
+	return item{kind: "lookup", name: l.Name, settings: settings}
+}
+
+func limitItems(c *config.Config) (items []item) {
+	for _, s := range []setting{
+		{"batch.archive.max_events", strconv.Itoa(c.Archive.MaxEvents)}, {"batch.archive.max_age", durationName(c.Archive.MaxAge)},
+		{"housekeeping.every", durationName(c.Housekeeping.Every)}, {"housekeeping.grace", durationName(c.Housekeeping.Grace)},
+		{"housekeeping.keep_snapshots", durationName(c.Housekeeping.KeepSnapshots)},
+		{"memory.serving", sizeName(c.Memory.Serving)}, {"memory.speed", sizeName(c.Memory.Speed)},
+		{"memory.recompute", sizeName(c.Memory.Recompute)}, {"memory.query", sizeName(c.Memory.Query)},
+		{"query.timeout", durationName(c.Query.Timeout)}, {"query.max_lag", durationName(c.Query.MaxLag)}, {"query.max_rows", strconv.Itoa(c.Query.MaxRows)},
+	} {
+		items = append(items, item{kind: "limit", name: s.key, settings: []setting{{value: s.value}}})
+	}
+	return items
+}
+
+// sizeName is exact, so that no change is rounded away.
+func sizeName(bytes int64) string {
+	if bytes%humanize.MiByte == 0 {
+		return fmt.Sprintf("%dMiB", bytes/humanize.MiByte)
+	}
+	return fmt.Sprintf("%dB", bytes)
+}
+
+func durationName(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d > 0 && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return d.String()
+}
+
+func lifetimeName(d time.Duration) string {
+	if d == 0 {
+		return "forever"
+	}
+	return durationName(d)
+}
+
+// Earliest is the Start of a Topic that is read from its beginning.
+const Earliest = "earliest"
+
+func startName(s config.Start) string {
+	switch {
+	case s.Latest:
+		return "latest"
+	case s.At.IsZero():
+		return Earliest
+	}
+	return s.At.Format(time.RFC3339Nano)
+}
