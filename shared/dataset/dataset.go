@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/millrace/millrace/shared/backup"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
@@ -31,6 +32,9 @@ type Handle struct {
 
 // Open registers a dataset's schema in the store, and finds its newest snapshot.
 func Open(ctx context.Context, s store.Store, d *view.Dataset) (*Handle, error) {
+	if err := backup.CheckRestored(ctx, s); err != nil {
+		return nil, err
+	}
 	all, err := schema.Register(ctx, s, d.Name, d.Schema)
 	if err != nil {
 		return nil, d.At.Errorf("dataset %s: %w", d.Name, err)
