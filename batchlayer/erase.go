@@ -1,6 +1,7 @@
 package batchlayer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -105,6 +106,11 @@ func (r *runner) erase(ctx context.Context, p erasureParams) (runs.Erasure, erro
 		return e.Erasure, err
 	}
 	err = r.keeper.alone(ctx, func() error {
+		finished, err := r.finishErasures(ctx, e.Where)
+		if finished != nil || err != nil { // this call repeats one that was cut short
+			e = cmp.Or(finished, e)
+			return err
+		}
 		if err := r.saveErasure(ctx, e); err != nil {
 			return err
 		}
@@ -130,16 +136,19 @@ func (r *runner) countErasable(ctx context.Context, e *erasure) (events, rejects
 	return found.events, mentions.events, err
 }
 
-func (r *runner) finishErasures(ctx context.Context) error {
-	return r.keeper.alone(ctx, func() error {
-		all, err := r.listErasures(ctx)
-		for i := 0; i < len(all) && err == nil; i++ {
-			if all[i].State == runs.ErasurePending {
-				err = r.carryOut(ctx, all[i])
-			}
+// finishErasures carries out the pending ones, and returns any of them that has a given condition.
+func (r *runner) finishErasures(ctx context.Context, where string) (same *erasure, err error) {
+	all, err := r.listErasures(ctx)
+	for i := 0; i < len(all) && err == nil; i++ {
+		if all[i].State != runs.ErasurePending {
+			continue
 		}
-		return err
-	})
+		if all[i].Where == where {
+			same = all[i]
+		}
+		err = r.carryOut(ctx, all[i])
+	}
+	return same, err
 }
 
 // carryOut may be repeated from the start after any failure.

@@ -87,7 +87,11 @@ func (r *runner) unlessDraining(ctx context.Context, work func(context.Context) 
 
 // resume does what a crash or a client's leaving cut short.
 func (r *runner) resume(ctx context.Context) error {
-	if err := r.finishErasures(ctx); err != nil {
+	err := r.keeper.alone(ctx, func() error {
+		_, err := r.finishErasures(ctx, "")
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	outdated, err := r.outdated(ctx)

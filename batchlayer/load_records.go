@@ -100,10 +100,15 @@ func (g ledger) find(ctx context.Context, id string) (*load, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if rows, committed := g.version.LoadRows(l.Number); committed && l.Staged != nil && rows >= l.Staged.Rows {
+	switch rows, committed := g.version.LoadRows(l.Number); {
+	case committed && l.Staged != nil && rows >= l.Staged.Rows:
 		if err := g.settle(ctx, l); err != nil {
 			return nil, err
 		}
+	case !committed && l.committed(): // a backup may have the record, and not the commit
+		l.State, l.Tally, l.Staged = runs.Staging, runs.Tally{}, nil
+	case rows < l.Rows:
+		l.Rows, l.Accepted, l.Staged = rows, min(l.Accepted, rows), nil
 	}
 	if l.Staged != nil && time.Since(l.Staged.Written) > stagedLife {
 		l.dropStaged()

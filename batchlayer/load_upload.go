@@ -131,7 +131,7 @@ func (g ledger) resume(ctx context.Context, id string, p uploadParams) (*load, e
 func (r *runner) stageAndRecord(ctx context.Context, l *load, body *params.Stream, p uploadParams) (int64, error) {
 	read, err := r.stage(ctx, l, body, p)
 	switch {
-	case err != nil && body.Err == nil && ctx.Err() == nil && problem.From(err).Status == http.StatusBadRequest:
+	case err != nil && body.Err() == nil && ctx.Err() == nil && problem.From(err).Status == http.StatusBadRequest:
 		return 0, cmp.Or(r.discard(ctx, l), err) // a corrected file has other rows
 	case err != nil:
 		return 0, err
@@ -158,9 +158,17 @@ func (r *runner) stage(ctx context.Context, l *load, body *params.Stream, p uplo
 	s := r.newStager(l, first)
 	s.skipErrors, s.dryRun = p.OnError == "skip", p.DryRun
 	writing := context.WithoutCancel(ctx) // what was read before the client left need not be sent again
-	summary, err := eventfile.Read(ctx, body, r.Schema, options, func(piece eventfile.Piece) error { return s.take(writing, piece) })
-	if body.Err != nil {
-		err = problem.Unavailable("the file broke off (%v), and nothing of it shows: send it again to resume", body.Err)
+	summary, err := eventfile.Read(ctx, body, r.Schema, options, func(piece eventfile.Piece) error {
+		if err := body.Err(); err != nil { // the piece may end in half a row
+			return err
+		}
+		return s.take(writing, piece)
+	})
+	if cause := cmp.Or(body.Err(), ctx.Err()); cause != nil {
+		err = problem.Unavailable("the file broke off (%v), and nothing of it shows: send it again to resume", cause)
+		if s.size > 0 && !l.Appends {
+			err = cmp.Or(s.flush(writing, true), err)
+		}
 	}
 	if err != nil {
 		return 0, cmp.Or(s.writing.Wait(), err)

@@ -1,6 +1,7 @@
 package batchlayer
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -169,10 +170,8 @@ func (r *runner) exclude(ctx context.Context, given ruleParams) (rules.Rule, err
 
 func (r *runner) withdraw(ctx context.Context, id string) (rule rules.Rule, err error) {
 	err = r.applyRules(ctx, func(all rules.List) (rules.List, error) {
-		latest, _ := r.Snapshots.Latest()
 		var found bool
-		// One that only the snapshot has was withdrawn by a call that did not end.
-		if rule, found = slices.Concat(all, latest.Rules).Find(id); !found {
+		if rule, found = all.Find(id); !found {
 			return nil, problem.NotFound("the dataset %s has no rule %.80q: GET /v1/datasets/%[1]s/rules lists them", r.Name, id)
 		}
 		if rule.Kind != rules.Exclude {
@@ -180,6 +179,9 @@ func (r *runner) withdraw(ctx context.Context, id string) (rule rules.Rule, err 
 		}
 		return all.Without(rule), nil
 	})
+	if err != nil && problem.From(err).Status == http.StatusNotFound { // an earlier call may have withdrawn it, and been cut short
+		err = cmp.Or(r.show(ctx), err)
+	}
 	return rule, err
 }
 

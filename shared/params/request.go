@@ -1,9 +1,11 @@
 package params
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -48,9 +50,8 @@ func Read(c *gin.Context, into any) error {
 // Stream is a body of any size. The server's limit on the time of a whole request does not hold for it.
 type Stream struct {
 	io.ReadCloser
-	Err error // why it broke off
-
 	connection *http.ResponseController
+	failure    atomic.Pointer[error]
 }
 
 // NewStream returns a request's body as a Stream.
@@ -64,10 +65,13 @@ func (s *Stream) Read(p []byte) (int, error) {
 	if errors.Is(err, io.EOF) {
 		_ = s.connection.SetReadDeadline(time.Time{}) // or its passing would cancel the request
 	} else if err != nil {
-		s.Err = err
+		s.failure.Store(&err)
 	}
 	return n, err
 }
+
+// Err returns why the body broke off, if it did. It may be called during a Read.
+func (s *Stream) Err() error { return *cmp.Or(s.failure.Load(), new(error)) }
 
 // Range reads from and to in UTC. An empty one leaves its end open.
 func Range(from, to Instant, now time.Time) (span calendar.Span, err error) {

@@ -19,6 +19,7 @@ type query struct {
 	limit       int // 0 for none
 	offset      int
 	layer       string
+	asOf        *int
 }
 
 type filter struct {
@@ -119,6 +120,7 @@ func (q query) json() string {
 	set("limit", q.limit, q.limit > 0)
 	set("offset", q.offset, q.offset > 0)
 	set("layer", q.layer, q.layer != "")
+	set("as_of", q.asOf, q.asOf != nil)
 	return toJSON(body)
 }
 
