@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -39,9 +40,11 @@ type output struct {
 }
 
 // newOutput gives a command the flag --format.
-func newOutput(command *cobra.Command) *output {
+func newOutput(command *cobra.Command) *output { return newOutputBy("format", command) }
+
+func newOutputBy(flag string, command *cobra.Command) *output {
 	o := &output{command: command, format: tableFormat}
-	command.Flags().Var(&o.format, "format", "table, json or csv")
+	command.Flags().Var(&o.format, flag, "table, json or csv")
 	return o
 }
 
@@ -82,7 +85,30 @@ func tableOf(answer client.Answer) (t table) {
 
 func (o *output) warnMissing(missing []string) {
 	for _, what := range missing {
-		fmt.Fprintln(o.command.ErrOrStderr(), "millrace: warning: the answer is incomplete:", escapeControls(what))
+		o.tell("warning: the answer is incomplete: %s", what)
+	}
+}
+
+// tell writes a line to standard error, where it does not disturb the results.
+func (o *output) tell(format string, args ...any) {
+	fmt.Fprintln(o.command.ErrOrStderr(), "millrace:", escapeControls(fmt.Sprintf(format, args...)))
+}
+
+// printValue is print for results that no single reply holds.
+func (o *output) printValue(t table, value any) error {
+	var reply bytes.Buffer
+	encoder := json.NewEncoder(&reply)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return o.print(t, reply.Bytes())
+}
+
+// list adds sentences under a table, or for the other formats does nothing.
+func (o *output) list(heading string, sentences []string) {
+	if o.format == tableFormat && len(sentences) > 0 {
+		fmt.Fprintf(o.command.OutOrStdout(), "\n%s:\n- %s\n", heading, escapeControls(strings.Join(sentences, "\n- ")))
 	}
 }
 

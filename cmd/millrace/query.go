@@ -12,6 +12,8 @@ import (
 	"github.com/millrace/millrace/querylayer/engine"
 )
 
+const asOfUsage = "the batch answer as it stood at a `SNAPSHOT`: its number, or a time"
+
 func queryCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "query VIEW",
@@ -22,7 +24,8 @@ A TIME is RFC 3339, a date, epoch milliseconds, or relative: now-24h, now/d, now
 		Example: `  millrace query sales --metrics orders,revenue --group-by country --order-by -revenue --limit 5
   millrace query sales --from now-7d/d --granularity 1d --format csv > week.csv
   millrace query sales --filter country=DE --filter country=FR --filter-not device=tablet
-  millrace query sales --group-by device --filter-null country`,
+  millrace query sales --group-by device --filter-null country
+  millrace query sales --as-of now-1d`,
 		Args: names(1, 1),
 	}
 	var params engine.Params
@@ -64,6 +67,7 @@ func addQueryFlags(flags *pflag.FlagSet, p *engine.Params) {
 	flags.Func("top", "keep the `N` groups that lead over the whole range", optionalCount(&p.Top))
 
 	flags.StringVar(&p.Layer, "layer", "", "only one `LAYER`'s share: batch or speed")
+	flags.StringVar((*string)(&p.AsOf), "as-of", "", asOfUsage)
 	p.Scan = flags.Bool("scan", true, "read raw events where the view is not enough; --scan=false fails instead")
 	flags.BoolVar(&p.AllowStale, "allow-stale", false, "answer, with a warning, even if events are missing")
 }

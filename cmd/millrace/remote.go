@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,17 @@ const (
 	serverVariable = "MILLRACE_SERVER"
 	tokenVariable  = "MILLRACE_TOKEN"
 )
+
+// withPatientServer is withServer for long work that is safe to repeat. It shows its progress, and outlasts a restart of the server.
+func withPatientServer(out *output, work func(c *client.Client, progress *progress, args []string) error) {
+	patience := out.command.Flags().Duration("retry-for", 2*time.Minute, "how long to keep trying while the server is away or busy, as a `DURATION`")
+	withServer(out.command, func(c *client.Client, args []string) error {
+		progress := startProgress(out)
+		defer progress.stop()
+		c.Persistence = client.Persistence{Patience: *patience, Warn: func(err error) { progress.warn("%v; trying again", err) }}
+		return work(c, progress, args)
+	})
+}
 
 // withServer gives a command the flags that name a server, and makes work its action.
 func withServer(command *cobra.Command, work func(c *client.Client, args []string) error) {
@@ -28,4 +41,16 @@ func withServer(command *cobra.Command, work func(c *client.Client, args []strin
 		}
 		return work(c, args)
 	}
+}
+
+// persist makes a command's last call to a patient server, and ends the progress.
+func persist[T any](progress *progress, c *client.Client, step string, call func() (T, error)) (T, error) {
+	defer progress.stop()
+	progress.say(step)
+	ctx := progress.out.command.Context()
+	value, err := client.Retry(ctx, c, call)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("interrupted while %s: the server finishes any change that it has recorded, and the command is safe to repeat", step)
+	}
+	return value, err
 }

@@ -28,6 +28,7 @@ A view answers it where one gives the same rows, and a scan of the events otherw
 	var params engine.SQLParams
 	flags := command.Flags()
 	flags.StringVar(&params.Layer, "layer", "", "only the share of the `LAYER` batch or speed")
+	flags.StringVar((*string)(&params.AsOf), "as-of", "", asOfUsage)
 	params.Scan = flags.Bool("scan", true, "read raw events where no view is enough; --scan=false fails instead")
 	flags.BoolVar(&params.AllowStale, "allow-stale", false, "answer even if recent events are missing")
 	out := newOutput(command)

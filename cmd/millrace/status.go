@@ -48,9 +48,13 @@ func datasetSummary(datasets ...querylayer.DatasetInfo) table {
 		if d.Last != nil {
 			state = text(string(d.Last.State))
 		}
-		t.rows = append(t.rows, []cell{
+		row := []cell{
 			text(d.Name), number(d.BatchEvents), number(d.SpeedEvents), number(d.RejectedEvents), number(d.Lag), number(d.Snapshot), state, instant(d.Next),
-		})
+		}
+		if !d.Counted() { // zeros would be false
+			clear(row[1:5])
+		}
+		t.rows = append(t.rows, row)
 	}
 	return t
 }

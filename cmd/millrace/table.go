@@ -38,6 +38,14 @@ func text(s string) cell { return cell{s, textCell} }
 
 func number[N int | int64](n N) cell { return cell{strconv.FormatInt(int64(n), 10), numberCell} }
 
+// optional is null in place of empty text.
+func optional(s string) cell {
+	if s == "" {
+		return cell{}
+	}
+	return text(s)
+}
+
 func instant(t *time.Time) cell {
 	if t == nil || t.IsZero() {
 		return cell{}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -14,10 +15,13 @@ import (
 type Answer struct {
 	Rows []map[string]json.RawMessage
 	Meta struct {
-		Columns []struct{ Name string }
+		Columns []Column
 		Missing []string
 	}
 }
+
+// Column describes a column of an answer.
+type Column struct{ Name, Type string }
 
 // Ask posts a request to an endpoint that replies with rows, such as /v1/query.
 func (c *Client) Ask(ctx context.Context, path string, request any) (Reply[Answer], error) {
@@ -81,7 +85,7 @@ func (c *Client) Ready(ctx context.Context) error {
 // Send stores events. However often they are sent with one key, they count once.
 func (c *Client) Send(ctx context.Context, dataset, key string, ndjson []byte) error {
 	header := http.Header{"Content-Type": {"application/x-ndjson"}, "Idempotency-Key": {key}}
-	_, _, err := c.do(ctx, http.MethodPost, datasetPath(dataset)+"/events", header, ndjson)
+	_, _, err := c.do(ctx, http.MethodPost, datasetPath(dataset)+"/events", header, bytes.NewReader(ndjson))
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/shared/problem"
 )
@@ -21,8 +22,10 @@ var ErrNoAnswer = errors.New("no server answers")
 
 // Client talks to one server. When the server refuses a request, the error is a *problem.Problem.
 type Client struct {
-	server *url.URL
-	token  string
+	Persistence
+	server  *url.URL
+	token   string
+	reached atomic.Bool // something has listened at the address
 }
 
 // New returns a client of the server at a URL. A token, unless empty, is sent as a bearer token.
@@ -40,8 +43,8 @@ func New(server, token string) (*Client, error) {
 }
 
 // do sends a request, and returns the body and the header of a successful reply.
-func (c *Client) do(ctx context.Context, method, path string, header http.Header, body []byte) ([]byte, http.Header, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.server.String()+path, bytes.NewReader(body))
+func (c *Client) do(ctx context.Context, method, path string, header http.Header, body io.Reader) ([]byte, http.Header, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.server.String()+path, body)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot make a request for %s: %w", path, err)
 	}
@@ -50,6 +53,9 @@ func (c *Client) do(ctx context.Context, method, path string, header http.Header
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	reply, err := http.DefaultClient.Do(request)
+	if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "dial" {
+		c.reached.Store(true)
+	}
 	if err != nil {
 		return nil, nil, c.noAnswer(ctx, err)
 	}
@@ -57,10 +63,11 @@ func (c *Client) do(ctx context.Context, method, path string, header http.Header
 	if reply.StatusCode/100 != 2 {
 		return nil, nil, problem.Read(reply)
 	}
-	if body, err = io.ReadAll(reply.Body); err != nil {
+	text, err := io.ReadAll(reply.Body)
+	if err != nil {
 		return nil, nil, c.noAnswer(ctx, err)
 	}
-	return body, reply.Header, nil
+	return text, reply.Header, nil
 }
 
 func (c *Client) noAnswer(ctx context.Context, cause error) error {
@@ -86,7 +93,7 @@ func (c *Client) exchange(ctx context.Context, method, path, accept string, requ
 		}
 		header.Set("Content-Type", "application/json")
 	}
-	body, header, err := c.do(ctx, method, path, header, body)
+	body, header, err := c.do(ctx, method, path, header, bytes.NewReader(body))
 	if err == nil && !strings.HasPrefix(header.Get("Content-Type"), accept) {
 		err = c.foreign(fmt.Errorf("its type is %q, not %s", header.Get("Content-Type"), accept))
 	}
@@ -99,10 +106,16 @@ type Reply[T any] struct {
 	JSON  []byte
 }
 
-func call[T any](ctx context.Context, c *Client, method, path string, request any) (reply Reply[T], err error) {
-	if reply.JSON, _, err = c.exchange(ctx, method, path, "application/json", request); err != nil {
-		return reply, err
+func call[T any](ctx context.Context, c *Client, method, path string, request any) (Reply[T], error) {
+	text, _, err := c.exchange(ctx, method, path, "application/json", request)
+	if err != nil {
+		return Reply[T]{}, err
 	}
+	return decode[T](c, text)
+}
+
+func decode[T any](c *Client, text []byte) (Reply[T], error) {
+	reply := Reply[T]{JSON: text}
 	if err := json.Unmarshal(reply.JSON, &reply.Value); err != nil {
 		return reply, c.foreign(err)
 	}
