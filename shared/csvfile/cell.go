@@ -1,59 +1,67 @@
 package csvfile
 
 import (
+	"bytes"
 	"regexp"
-	"strings"
-	"time"
 
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/event"
 )
 
-var (
-	localDate = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d\d`)
-	// shortened is how a spreadsheet saves a long run of digits, such as a phone number.
-	shortened = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
-)
+// shortened is how a spreadsheet saves a long run of digits, such as a phone number.
+var shortened = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
 
-// cells turns the cells of one column into values.
-type cells struct {
-	column.Field
-	numbers   numbers
-	converter *event.Converter
-	text      []byte
+// Cells respells the cells of one column as events spell values. Copies are independent.
+type Cells struct {
+	typ     column.Type
+	numbers numbers
 }
 
-func newCells(f column.Field, separator rune) (*cells, error) {
-	converter, err := event.NewConverter(f.Type, time.UTC)
-	return &cells{Field: f, converter: converter, numbers: numbers{typ: f.Type, commaSeparated: separator == ','}}, err
+// Cells returns the rules for a column of the given type.
+func (h *Header) Cells(t column.Type) Cells {
+	s := h.settings
+	return Cells{typ: t, numbers: numbers{typ: t, commaSeparated: h.Separator == ',', shown: s.Decimal, given: s.Decimal != 0, option: s.DecimalOption}}
 }
 
-// appendTo adds the value of a cell to v, or says what is wrong with it.
-func (c *cells) appendTo(v *column.Vector, cell string) (problem string) {
-	kind := c.Type.Kind
-	if kind != column.KindString {
-		cell = strings.TrimSpace(cell)
+// Observe learns from a cell how the column writes numbers, which decides what 1,234 means.
+func (c *Cells) Observe(cell []byte) {
+	if c.typ.Numeric() {
+		c.numbers.observe(bytes.TrimSpace(cell))
+	}
+}
+
+// Notation returns the notations that the cells observed so far can only be in.
+func (c *Cells) Notation() Notation { return c.numbers.shown }
+
+// Respell returns the text of a cell's value, or nil for null. Text that differs from the cell
+// is appended to scratch. A problem continues a sentence that starts with the cell.
+func (c *Cells) Respell(cell []byte, scratch *[]byte) (text []byte, problem string) {
+	if len(cell) == 0 {
+		return nil, ""
+	}
+	if c.typ == column.String() {
+		if n := len(cell); n >= len("1.2E+11") && cell[n-3] == '+' && shortened.Match(cell) {
+			return nil, rounded
+		}
+		return cell, ""
+	}
+	if !isDigit(cell[0]) || !isDigit(cell[len(cell)-1]) {
+		if cell = bytes.TrimSpace(cell); len(cell) == 0 || spellsNull(cell) {
+			return nil, ""
+		}
 	}
 	switch {
-	case cell == "" || kind != column.KindString && spellsNull(cell):
-		v.AppendNull()
-		return ""
-	case kind == column.KindString && strings.Contains(cell, "E+") && shortened.MatchString(cell):
-		problem = rounded
-	case kind == column.KindTimestamp && localDate.MatchString(cell):
-		problem = "does not start with its year, and the order of day and month is never guessed; write dates as YYYY-MM-DD"
-	case kind == column.KindBool:
-		cell = strings.ToLower(cell) // spreadsheets write TRUE
-	case c.Type.Numeric():
-		cell, problem = c.numbers.respell(cell)
+	case c.typ.Numeric():
+		return c.numbers.respell(cell, scratch)
+	case c.typ == column.Bool() && cell[0] < 'a' && !isDigit(cell[0]): // spreadsheets write TRUE
+		start := len(*scratch)
+		*scratch = append(*scratch, bytes.ToLower(cell)...)
+		return (*scratch)[start:], ""
 	}
-	if problem != "" {
-		return problem
-	}
-	c.text = append(c.text[:0], cell...)
-	return c.converter.Append(v, c.text)
+	return cell, ""
 }
 
-func spellsNull(cell string) bool {
-	return cell == `\N` || strings.EqualFold(cell, "NA") || strings.EqualFold(cell, "N/A") || strings.EqualFold(cell, "NULL")
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func spellsNull(cell []byte) bool {
+	return len(cell) <= len("NULL") && (string(cell) == `\N` || sameName(cell, "NA") || sameName(cell, "N/A") || sameName(cell, "NULL"))
 }

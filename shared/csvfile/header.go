@@ -2,12 +2,12 @@ package csvfile
 
 import (
 	"bytes"
-	"encoding/csv"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/millrace/millrace/shared/event"
 )
 
 // The header lies within so much of the start of a file.
@@ -19,106 +19,156 @@ const (
 // separatorLine is how a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([,;\t|])`)
 
-// dialect is how a file sets its cells apart.
-type dialect struct {
-	separator rune
-	spaced    bool // spaces after a separator belong to it
+// Settings are what the user has said of a file. The zero value leaves all to its content.
+type Settings struct {
+	Separator byte
+	Decimal   Notation
+	// The options that messages name as remedies, such as "--decimal ", where the user has any.
+	DecimalOption, EncodingOption string
 }
 
-func (d dialect) reader(text io.Reader) *csv.Reader {
-	r := csv.NewReader(text)
-	r.Comma, r.TrimLeadingSpace, r.FieldsPerRecord, r.ReuseRecord = d.separator, d.spaced, -1, true
-	return r
+// Header is the row of a file that names its columns.
+type Header struct {
+	Names     []string // without spaces around them
+	Separator byte
+	Line      int // on which it starts
+	Titles    int // lines above it that are not blank
+
+	// Where the rows below it start.
+	BodyOffset, BodyLine int
+
+	settings Settings
+	spaced   bool // spaces after a separator belong to it
 }
 
-// header is one line of a file, read as the names of its columns.
-type header struct {
-	dialect
-	offset, linesAbove int
-	names              []string
-	positions          []int // of the wanted names; -1 if absent
-	found              int
-}
-
-// findHeader returns the first row of head that has all the wanted names, with the separator that yields them.
-func findHeader(head []byte, wanted []string) (header, error) {
-	separators := ",;\t|"
-	if declared := separatorLine.FindSubmatch(head); declared != nil {
-		separators = string(declared[1])
+// FindHeader returns the first row near the start of a file that has the most of the wanted
+// columns, each given as the names that it may have. If no row has any, it goes by their shape.
+func FindHeader(text []byte, wanted [][]string, s Settings) (*Header, error) {
+	final := len(text) <= headBytes
+	text = text[:min(len(text), headBytes)]
+	separators := []byte("\t;|,") // a comma is the likeliest to be there by chance
+	declared := separatorLine.FindSubmatch(text)
+	if s.Separator != 0 {
+		separators = []byte{s.Separator}
+	} else if declared != nil {
+		separators = declared[1]
 	}
-	var best header
-	offset, linesAbove := 0, 0
-	for line := range bytes.Lines(head) {
-		for _, separator := range separators {
-			h := readHeader(head[offset:], separator, wanted)
-			h.offset, h.linesAbove = offset, linesAbove
-			if h.found > best.found || h.found == best.found && len(h.names) > len(best.names) {
-				best = h
+	var best *Header
+	var rows []*Header
+	found, offset, line, titles := 0, 0, 1, 0
+	for each := range bytes.Lines(text) {
+		if before := len(rows); line > 1 || declared == nil {
+			for _, separator := range separators {
+				if h := readHeader(text[offset:], separator, final); h != nil {
+					h.Line, h.Titles, h.BodyOffset, h.BodyLine, h.settings = line, titles, offset+h.BodyOffset, line+h.BodyLine, s
+					if n := h.count(wanted); n > found || n > 0 && n == found && len(h.Names) > len(best.Names) {
+						best, found = h, n
+					}
+					rows = append(rows, h)
+				}
+			}
+			if len(rows) > before && len(bytes.Trim(each, " \r\n\t;|,\"")) > 0 {
+				titles++
 			}
 		}
-		offset += len(line)
-		if linesAbove++; linesAbove == headLines || best.names != nil && best.found == len(wanted) {
+		offset += len(each)
+		if line++; line > headLines || found > 0 && found == len(wanted) {
 			break
 		}
 	}
-	if at := firstNonText(string(head[:offset])); at >= 0 && at < headBytes-3 { // head may end within a character
-		return header{}, notText(1 + bytes.Count(head[:at], []byte{'\n'}))
+	if best == nil {
+		best = likeliest(rows)
 	}
-	return best, best.check(wanted)
+	switch {
+	case best == nil:
+		return nil, &Error{Line: 1, Reason: "there is no header in the first 100 lines and 256 KiB; start the file with a line that names its columns"}
+	case !isText(text[:best.BodyOffset]):
+		return nil, s.notText(text, 1)
+	case len(best.Names) > MaxColumns:
+		return nil, &Error{Line: best.Line, Reason: fmt.Sprintf("the header has %d columns; keep at most %d", len(best.Names), MaxColumns)}
+	}
+	if len(best.Names) == 1 && len(separators) > 1 {
+		best.Separator = ','
+	}
+	return best, nil
 }
 
-// readHeader reads the first line of text as a header, which has no names if the line is blank or malformed.
-func readHeader(text []byte, separator rune, wanted []string) header {
-	if bytes.HasPrefix(text, []byte("\n")) || bytes.HasPrefix(text, []byte("\r\n")) {
-		return header{}
+// readHeader reads the first row of text as a header, unless it is blank or malformed.
+func readHeader(text []byte, separator byte, final bool) *Header {
+	s := splitter{separator: separator}
+	size, result := s.split(text, final)
+	if result != whole || blank(s.cells) {
+		return nil
 	}
-	h := header{dialect: dialect{separator: separator}}
-	cells, err := h.reader(bytes.NewReader(text)).Read()
-	unspaced := func(cell string) bool { return !strings.HasPrefix(cell, " ") }
-	// encoding/csv would take the tabs of empty cells for spaces.
-	if separator != '\t' && (err != nil || len(cells) > 1 && !slices.ContainsFunc(cells[1:], unspaced)) {
-		h.spaced = true
-		cells, err = h.reader(bytes.NewReader(text)).Read()
-	}
-	if err != nil || blank(cells) {
-		return header{}
-	}
-	for _, cell := range cells {
-		h.names = append(h.names, strings.TrimSpace(cell))
-	}
-	for _, name := range wanted {
-		position := indexOf(h.names, name)
-		if h.positions = append(h.positions, position); position >= 0 {
-			h.found++
-		}
+	h := &Header{Separator: separator, BodyOffset: size, BodyLine: bytes.Count(text[:size], lineBreak)}
+	h.spaced = len(s.cells) > 1 && bytes.Count(text[:size], []byte{separator, ' '}) >= len(s.cells)-1
+	for _, cell := range s.cells {
+		h.Names = append(h.Names, string(bytes.TrimSpace(cell)))
 	}
 	return h
 }
 
-func (h *header) check(wanted []string) error {
-	if h.names == nil {
-		return &Error{Line: 1, Reason: "there is no header; start the file with the line " + strings.Join(wanted, ",")}
+// likeliest takes the separator and width that most rows have, and of those
+// rows the first with the most cells that could be names.
+func likeliest(rows []*Header) (best *Header) {
+	type shape struct {
+		separator byte
+		width     int
 	}
-	for i, position := range h.positions {
-		bad := &Error{Line: h.linesAbove + 1, Column: wanted[i]}
-		if position < 0 {
-			bad.Reason = fmt.Sprintf("the header %s has no such column; spell it alike in the file and the configuration, or add a header",
-				quote(strings.Join(h.names, string(h.separator))))
-			return bad
+	counts := map[shape]int{}
+	for _, h := range rows {
+		counts[shape{h.Separator, len(h.Names)}]++
+	}
+	var most []int
+	for _, h := range rows {
+		names := 0
+		for _, name := range h.Names {
+			if name != "" && !strings.Contains("+-0123456789", name[:1]) {
+				names++
+			}
 		}
-		if gap := indexOf(h.names[position+1:], wanted[i]); gap >= 0 {
-			bad.Reason = fmt.Sprintf("the header has it twice, as cells %d and %d; rename or delete one", position+1, position+gap+2)
-			return bad
+		merit := []int{min(len(h.Names), 2), counts[shape{h.Separator, len(h.Names)}], names}
+		if slices.Compare(merit, most) > 0 {
+			best, most = h, merit
 		}
 	}
-	return nil
+	return best
 }
 
-func indexOf(names []string, name string) int {
-	return slices.IndexFunc(names, func(other string) bool { return sameName(other, name) })
+func (h *Header) count(wanted [][]string) (found int) {
+	for _, names := range wanted {
+		if slices.ContainsFunc(names, func(name string) bool { return len(Matches(h.Names, name)) > 0 }) {
+			found++
+		}
+	}
+	return found
 }
 
-// sameName ignores the byte order mark that stays in the middle of joined files.
-func sameName(cell, name string) bool {
-	return strings.EqualFold(strings.TrimSpace(strings.TrimPrefix(cell, "\ufeff")), name)
+// Position returns where in a row the named column is, or -1.
+func (h *Header) Position(name string) (int, error) {
+	switch at := Matches(h.Names, name); len(at) {
+	case 0:
+		return -1, nil
+	case 1:
+		return at[0], nil
+	default:
+		return -1, &Error{Line: h.Line, Column: name, Reason: fmt.Sprintf("the header has it twice, as cells %d and %d; rename or delete one", at[0]+1, at[1]+1)}
+	}
+}
+
+// Matches returns the positions of the columns that have the name or, failing
+// that, of those that differ from it only in letter case and the spaces around them.
+func Matches(columns []string, name string) []int {
+	var exact, alike []int
+	for i, other := range columns {
+		if other == name {
+			exact = append(exact, i)
+		} else if event.Alike(other, name) {
+			alike = append(alike, i)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return alike
 }

@@ -1,6 +1,7 @@
 package csvfile
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -9,12 +10,15 @@ import (
 	"github.com/millrace/millrace/shared/column"
 )
 
-// notation is a set of ways to write numbers.
-type notation uint8
+// Notation is a set of ways to write numbers.
+type Notation uint8
 
+// The ways to write numbers.
 const (
-	decimalPoint notation = 1 << iota // 1,234.5
-	decimalComma                      // 1.234,5
+	DecimalPoint Notation = 1 << iota // 1,234.5
+	DecimalComma                      // 1.234,5
+
+	either = DecimalPoint | DecimalComma
 )
 
 const groupSpaces = " \u00a0\u202f'’"
@@ -29,72 +33,130 @@ func numberPattern(decimal, thousands string) *regexp.Regexp {
 	return regexp.MustCompile(`^[-+]?(?:` + whole + `)(?:` + decimal + `\d+)?(?:[eE][-+]?\d+)?$`)
 }
 
-// notationsOf returns the notations in which text is a number.
-func notationsOf(text string) (n notation) {
-	if withPoint.MatchString(text) {
-		n |= decimalPoint
+// numeral is a cell, seen as a number.
+type numeral struct {
+	fitting Notation // in which it is one
+	mark    int      // of the first point or comma, or -1
+	simple  bool     // it has only digits, a sign and at most one mark
+}
+
+func readNumeral(text []byte) numeral {
+	first := 0
+	if len(text) > 0 && text[0] == '-' {
+		first++
 	}
-	if withComma.MatchString(text) {
-		n |= decimalComma
+	mark := digitsEnd(text, first)
+	switch {
+	case mark == first:
+	case mark == len(text):
+		return numeral{fitting: either, mark: -1, simple: true}
+	case text[mark] != '.' && text[mark] != ',' || mark+1 == len(text) || digitsEnd(text, mark+1) < len(text):
+	case len(text)-mark == len(",000") && mark-first <= 3 && text[first] != '0':
+		return numeral{fitting: either, mark: mark, simple: true}
+	case text[mark] == '.':
+		return numeral{fitting: DecimalPoint, mark: mark, simple: true}
+	default:
+		return numeral{fitting: DecimalComma, mark: mark, simple: true}
+	}
+	n := numeral{mark: bytes.IndexAny(text, ".,")}
+	if withPoint.Match(text) {
+		n.fitting |= DecimalPoint
+	}
+	if withComma.Match(text) {
+		n.fitting |= DecimalComma
 	}
 	return n
+}
+
+func digitsEnd(text []byte, i int) int {
+	for i < len(text) && isDigit(text[i]) {
+		i++
+	}
+	return i
 }
 
 // numbers respells the numbers of one column as events spell them.
 type numbers struct {
 	typ            column.Type
 	commaSeparated bool
-	shown          notation // by cells that can be read in only one way
+	shown          Notation // by cells that can be read in only one way
+	given          bool     // the user has said it instead
+	option         string
 }
 
-func (n *numbers) observe(text string) {
-	if !strings.ContainsAny(text, ".,") {
+func (n *numbers) observe(text []byte) {
+	if n.given || len(text) == 0 {
 		return
 	}
-	if fitting := notationsOf(text); fitting != decimalPoint|decimalComma {
+	// In a file separated by commas a decimal comma is refused, and says nothing of other cells.
+	if fitting := readNumeral(text).fitting; fitting == DecimalPoint || fitting == DecimalComma && !n.refusesComma(text) {
 		n.shown |= fitting
 	}
 }
 
+func (n *numbers) refusesComma(text []byte) bool {
+	return n.commaSeparated && !n.given && bytes.IndexByte(text, ',') >= 0
+}
+
 // respell leaves what is no number as it is, for the conversion to refuse.
-func (n *numbers) respell(text string) (plain, problem string) {
-	if strings.Trim(text, "-0123456789") == "" {
+func (n *numbers) respell(text []byte, scratch *[]byte) (plain []byte, problem string) {
+	read := readNumeral(text)
+	if read.fitting == 0 || read.simple && read.mark < 0 {
 		return text, ""
 	}
-	fitting := notationsOf(text)
-	if fitting == 0 {
-		return text, ""
+	if !read.simple && n.typ.Kind != column.KindFloat && hidesDigits(string(text), int(n.typ.Scale)) {
+		return nil, rounded
 	}
-	if n.typ.Kind != column.KindFloat && hidesDigits(text, int(n.typ.Scale)) {
-		return "", rounded
-	}
-	if mark := strings.IndexAny(text, ".,"); mark >= 0 && fitting == decimalPoint|decimalComma {
-		switch {
-		case n.shown == decimalPoint || n.shown == decimalComma:
-			fitting = n.shown
-		case n.shown == 0 && n.commaSeparated && text[mark] == '.' && n.typ.Kind != column.KindInt:
-			fitting = decimalPoint
-		default:
-			return "", fmt.Sprintf("is ambiguous, as %q may mark thousands or decimals; write %s for the one, or %s.%s0 for the other",
-				text[mark], text[:mark]+text[mark+1:], text[:mark], text[mark+1:])
-		}
+	notation, problem := n.choose(text, read)
+	if problem != "" {
+		return nil, problem
 	}
 	decimal, thousands := '.', ','
-	if fitting == decimalComma {
-		if n.commaSeparated && strings.Contains(text, ",") {
-			return "", "has a decimal comma in a file separated by commas; write a decimal point, or save the file with semicolons"
-		}
+	if notation == DecimalComma {
 		decimal, thousands = ',', '.'
+	} else if read.simple && text[read.mark] == '.' {
+		return text, ""
 	}
-	return strings.Map(func(c rune) rune {
+	start := len(*scratch)
+	for _, c := range string(text) {
 		switch {
 		case c == decimal:
-			return '.'
-		case c == thousands || strings.ContainsRune(groupSpaces, c):
-			return -1
+			*scratch = append(*scratch, '.')
+		case c != thousands && (read.simple || !strings.ContainsRune(groupSpaces, c)):
+			*scratch = append(*scratch, byte(c))
 		}
-		return c
-	}, text), ""
+	}
+	return (*scratch)[start:], ""
+}
+
+// choose returns the notation in which to read a number.
+func (n *numbers) choose(text []byte, read numeral) (_ Notation, problem string) {
+	notation, mark, settled := read.fitting, read.mark, n.shown == DecimalPoint || n.shown == DecimalComma
+	switch {
+	case mark < 0:
+		return DecimalPoint, ""
+	case notation == DecimalComma && n.refusesComma(text):
+	case settled && notation&n.shown == 0:
+		return 0, "marks decimals or thousands otherwise than the rest of its column; write all its numbers one way"
+	case settled:
+		notation = n.shown
+	case notation != either:
+	case n.shown == 0 && n.commaSeparated && text[mark] == '.' && n.typ.Kind != column.KindInt:
+		notation = DecimalPoint
+	case n.option != "":
+		return 0, fmt.Sprintf("is ambiguous, as %q may mark thousands or decimals; give %[2]spoint or %[2]scomma", text[mark], n.option)
+	default:
+		return 0, fmt.Sprintf("is ambiguous, as %q may mark thousands or decimals; write %[2]s%[3]s for the one, or %[2]s.%[3]s0 for the other",
+			text[mark], text[:mark], text[mark+1:])
+	}
+	if notation == DecimalComma && n.refusesComma(text) {
+		remedy := "save the file with semicolons"
+		if n.option != "" {
+			remedy = "give " + n.option + "comma"
+		}
+		return 0, "has a decimal comma in a file separated by commas; write a decimal point, or " + remedy
+	}
+	return notation, ""
 }
 
 // hidesDigits reports whether a number's positive exponent stands in for digits that a type with the given scale keeps.

@@ -1,17 +1,23 @@
 package csvfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
+	"time"
+
+	"golang.org/x/text/encoding"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/event"
 )
 
 // MaxTableBytes is the size of the largest file that ReadTable reads.
 const MaxTableBytes = 256 << 20
+
+var localDate = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d\d`)
 
 // ReadTable reads a whole file into the columns of fields, in their order, and ignores
 // its other columns. Times without an offset are in UTC. The caller names the file in errors.
@@ -23,56 +29,100 @@ func ReadTable(r io.Reader, fields []column.Field) (*column.Block, error) {
 	return table, nil
 }
 
+// tableColumn turns the cells at one position into values.
+type tableColumn struct {
+	Cells
+	position  int
+	converter *event.Converter
+	values    *column.Vector
+	scratch   []byte
+}
+
 func readTable(r io.Reader, fields []column.Field) (*column.Block, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxTableBytes+1))
+	text, err := io.ReadAll(io.LimitReader(Text(r, encoding.Nop), MaxTableBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxTableBytes {
+	if len(text) > MaxTableBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB; remove the rows and columns that are not needed", MaxTableBytes>>20)
 	}
+	if EndsLinesWithReturns(text) {
+		MendLineEnds(text)
+	}
 	table := column.NewBlock(fields)
-	rows, err := NewReader(bytes.NewReader(data), table.Names)
+	var wanted [][]string
+	for _, name := range table.Names {
+		wanted = append(wanted, []string{name})
+	}
+	h, err := FindHeader(text, wanted, Settings{})
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]*cells, len(fields))
-	for i, f := range fields {
-		if columns[i], err = newCells(f, rows.Separator()); err != nil {
-			return nil, fmt.Errorf("column %s: %w", f.Name, err)
+	columns := make([]*tableColumn, len(fields))
+	for i, name := range table.Names {
+		if columns[i], err = h.tableColumn(name, table.Columns[i]); err != nil {
+			return nil, err
 		}
 	}
 
 	// What 1,234 means may show only in the last row, so the file is read twice.
-	_, err = eachCell(rows, func(i int, cell string) (problem string) {
-		if c := columns[i]; c.Type.Numeric() {
-			c.numbers.observe(strings.TrimSpace(cell))
-		}
+	_, err = h.eachCell(text, columns, func(c *tableColumn, cell []byte) (problem string) {
+		c.Observe(cell)
 		return ""
 	})
 	if err != nil {
 		return nil, err
 	}
-	if rows, err = NewReader(bytes.NewReader(data), table.Names); err != nil {
-		return nil, err
-	}
-	table.Rows, err = eachCell(rows, func(i int, cell string) string { return columns[i].appendTo(table.Columns[i], cell) })
+	table.Rows, err = h.eachCell(text, columns, (*tableColumn).add)
 	return table, err
 }
 
-// eachCell visits the wanted cells of every row, up to the first with a problem, and counts the rows.
-func eachCell(rows *Reader, visit func(wanted int, cell string) (problem string)) (int, error) {
+func (h *Header) tableColumn(name string, values *column.Vector) (*tableColumn, error) {
+	position, err := h.Position(name)
+	if err != nil {
+		return nil, err
+	}
+	if position < 0 {
+		return nil, &Error{Line: h.Line, Column: name, Reason: fmt.Sprintf(
+			"the header %s has no such column; spell it alike in the file and the configuration, or add a header", Quote(strings.Join(h.Names, string(h.Separator))))}
+	}
+	converter, err := event.NewConverter(values.Type, time.UTC)
+	if err != nil {
+		return nil, fmt.Errorf("column %s: %w", name, err)
+	}
+	return &tableColumn{Cells: h.Cells(values.Type), position: position, converter: converter, values: values}, nil
+}
+
+// add appends the value of a cell, or says what is wrong with it.
+func (c *tableColumn) add(cell []byte) (problem string) {
+	c.scratch = c.scratch[:0]
+	text, problem := c.Respell(cell, &c.scratch)
+	switch {
+	case problem != "":
+		return problem
+	case text == nil:
+		c.values.AppendNull()
+		return ""
+	case c.typ.Kind == column.KindTimestamp && localDate.Match(text):
+		return "does not start with its year, and the order of day and month is never guessed; write dates as YYYY-MM-DD"
+	}
+	return c.converter.Append(c.values, text)
+}
+
+// eachCell visits the columns' cells in every row of a file, up to the first with a problem, and counts the rows.
+func (h *Header) eachCell(file []byte, columns []*tableColumn, visit func(*tableColumn, []byte) (problem string)) (int, error) {
+	rows := h.Rows(file[h.BodyOffset:], h.BodyLine)
 	for count := 0; ; count++ {
-		row, err := rows.Read()
+		row, err := rows.Next()
 		if errors.Is(err, io.EOF) {
 			return count, nil
 		}
 		if err != nil {
 			return 0, err
 		}
-		for i, position := range rows.Positions() {
-			if problem := visit(i, row[position]); problem != "" {
-				return 0, &Error{Line: rows.Line(position), Column: rows.Header()[position], Reason: quote(row[position]) + " " + problem}
+		for _, c := range columns {
+			if problem := visit(c, row[c.position]); problem != "" {
+				return 0, &Error{Line: rows.Line(c.position), Column: h.Names[c.position], Reason: Quote(string(row[c.position])) + " " + problem}
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package csvfile_test
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -119,7 +118,7 @@ func TestRefusals(t *testing.T) {
 		{"timestamp", "k,v\na,01/02/2024\n", `line 2, column v: "01/02/2024"`, "YYYY-MM-DD"},
 		{"int", "Title\n\nk,v\n\"a\nb\",12.5\n", `line 5, column v: "12.5"`, "never rounded"},
 		{"int", "Title\nk,w\na,1\n", "line 2, column v", `"k,w" has no such column`},
-		{"int", "k,v, V\na,1,2\n", "line 1, column v", "cells 2 and 3"},
+		{"int", "k,V, V\na,1,2\n", "line 1, column v", "cells 2 and 3"},
 		{"int", "sep=;\nk,v\na,1\n", "column k", "no such column"},
 		{"int", "k,v\na,1,\n", "line 2", "put quotes around"},
 		{"int", "k,v\na\n", "line 2", `from column "v" on`},
@@ -128,7 +127,7 @@ func TestRefusals(t *testing.T) {
 		{"int", "\ufeffk,v\nK\xf6ln,1\n", "line 2", "CSV UTF-8"},
 		{"int", inUTF16("k,v\na,1\n", binary.LittleEndian), "line 1", "CSV UTF-8"},
 		{"int", "", "line 1", "no header"},
-		{"int", "k,v\na,1\n\"" + strings.Repeat("x\n", csvfile.MaxRowBytes), "after line 2", "longer than 1 MiB"},
+		{"int", "k,v\na,1\n\"" + strings.Repeat("x\n", csvfile.MaxRowBytes), "line 3", "longer than 1 MiB"},
 		{"string[]", "k,v\n", "column v", "declare a string"},
 	} {
 		_, err := read(t, "k:string v:"+c.typ, strings.NewReader(c.file))
@@ -144,30 +143,6 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestSizeLimit(t *testing.T) {
 	if _, err := read(t, "k:int", endless{}); err == nil || !strings.Contains(err.Error(), "larger than 256 MiB") {
-		t.Fatal(err)
-	}
-}
-
-func TestReaderGoesOnAfterBadRowsUntilItsSourceFails(t *testing.T) {
-	const goodRows = 300_000 // more text than the limit of one row
-	broken := errors.New("disk failed")
-	file := "k,v\nshort\na\"b,1\n\xff,2\n" + strings.Repeat("a,1\n", goodRows)
-	r, err := csvfile.NewReader(io.MultiReader(strings.NewReader(file), iotest.ErrReader(broken)), []string{"V"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := 2; line <= 4; line++ {
-		var bad *csvfile.Error
-		if _, err := r.Read(); !errors.As(err, &bad) || bad.Line != line {
-			t.Fatalf("line %d: %v", line, err)
-		}
-	}
-	for i := range goodRows {
-		if row, err := r.Read(); err != nil || row[r.Positions()[0]] != "1" || r.Line(0) != 5+i {
-			t.Fatalf("row %d: %q, %v", i, row, err)
-		}
-	}
-	if _, err := r.Read(); !errors.Is(err, broken) {
 		t.Fatal(err)
 	}
 }

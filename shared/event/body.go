@@ -25,10 +25,15 @@ func (d *Decoder) DecodeBody(data []byte, each func(raw []byte, bad *Reject) err
 	if bad := foreignBody(data); bad != nil {
 		return bad
 	}
+	return d.DecodePart(data, IsArray(data), each)
+}
+
+// DecodePart is DecodeBody for text whose form is known: one whole array, or whole objects.
+func (d *Decoder) DecodePart(data []byte, array bool, each func(raw []byte, bad *Reject) error) error {
 	defer d.storeStaged() // while the caller still has data
 	b := body{decoder: d, data: data, each: each}
 	start := skipSpace(data, byteOrderMarkSize(data))
-	if isArray(data[start:]) {
+	if array {
 		return b.array(start)
 	}
 	return b.objects(start)

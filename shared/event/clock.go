@@ -39,6 +39,7 @@ type clock struct {
 	pattern   string
 	hasOffset bool
 	probe     []byte
+	option    string // gives the format, where the dataset's can be overridden
 }
 
 func newClock(t schema.Time, zone *time.Location) *clock {
@@ -85,7 +86,12 @@ const notISO = "is not a real ISO 8601 time such as 2025-06-10T09:30:00Z"
 
 // remedy names the format in which a refused value would be a likely time.
 func (c *clock) remedy(t *token, text []byte) string {
-	const advice = "it looks like %[1]s: correct the sender, or give the dataset's time `format: %[1]s`"
+	advice := "it looks like %[1]s: correct the sender, or give the dataset's time `format: %[1]s`"
+	otherwise := "correct the value, or give the dataset's time the `format` that it is in"
+	if c.option != "" {
+		advice = "it looks like %[1]s: give " + c.option + "%[1]s"
+		otherwise = "correct the value, or give the format that it is in, such as " + c.option + "'%d/%m/%Y %H:%M'; the order of day and month is never guessed"
+	}
 	if _, ok := c.iso.read(text); ok {
 		return fmt.Sprintf(advice, schema.ISO)
 	}
@@ -97,7 +103,7 @@ func (c *clock) remedy(t *token, text []byte) string {
 			}
 		}
 	}
-	return "correct the value, or give the dataset's time the `format` that it is in"
+	return otherwise
 }
 
 func (c *clock) readPattern(text []byte) (int64, bool) {

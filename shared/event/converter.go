@@ -2,16 +2,17 @@ package event
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/schema"
 )
 
 // Converter reads values that come as bare text, such as the cells of a CSV file,
 // by the rules for an event's values in quotes. One goroutine may use it at a time.
 type Converter struct {
-	field   field
-	scanner scanner // lends the text to field
+	field field
 }
 
 // NewConverter returns a converter to t, a type of fields that is not a list.
@@ -25,13 +26,20 @@ func NewConverter(t column.Type, zone *time.Location) (*Converter, error) {
 	return c, nil
 }
 
+// NewTimeConverter returns a converter to the time of events.
+func NewTimeConverter(t schema.Time) (*Converter, error) {
+	zone, err := t.Location()
+	if err != nil {
+		return nil, err
+	}
+	return &Converter{field: field{Field: schema.Field{Type: column.Timestamp()}, clock: newClock(t, zone)}}, nil
+}
+
 // Append adds the value that text spells to v, a flat vector of the converter's type.
 // If it does not fit, nothing is added, and problem continues a sentence that starts with the value.
 func (c *Converter) Append(v *column.Vector, text []byte) (problem string) {
 	f := &c.field
-	// The token is a string that needs no unescaping, whose quotes would lie just outside text.
-	c.scanner.data = text
-	if problem := f.convert(&c.scanner, &token{kind: tokenString, start: -1, end: len(text) + 1}); problem != "" {
+	if problem := f.convertScalar(&token{kind: tokenString}, text); problem != "" {
 		return problem
 	}
 	switch f.Type.Kind {
@@ -43,4 +51,24 @@ func (c *Converter) Append(v *column.Vector, text []byte) (problem string) {
 		v.AppendInt(f.integer)
 	}
 	return ""
+}
+
+// Holds reports whether the converter's type holds the values of a flat vector as they are laid out.
+func (c *Converter) Holds(v *column.Vector) bool {
+	f := &c.field
+	var from, to int64
+	switch {
+	case v.Type.Kind != f.Type.Kind || v.Type.Scale != f.Type.Scale || v.Type.Layout() != f.Type.Layout():
+		return false
+	case f.clock != nil:
+		from, to = year1900, year2200
+	case f.Type.Kind == column.KindTimestamp:
+		from, to = year1, year10000
+	case f.Type.Kind == column.KindDecimal:
+		to = int64(powersOfTen[f.Type.Precision])
+		from = 1 - to
+	default:
+		return true
+	}
+	return !slices.ContainsFunc(v.Ints, func(x int64) bool { return x < from || x >= to })
 }

@@ -31,6 +31,7 @@ type Decoder struct {
 	rowBytes            int
 	textBytes           int // of the stored rows
 	staged, stagedBytes int
+	sightings           []Sighting // nil unless they were asked for
 }
 
 // NewDecoder returns a decoder with an empty block.
@@ -136,11 +137,18 @@ func (d *Decoder) accept(size int) *Reject {
 	if d.matched {
 		d.shapes.matched()
 	} else {
+		d.sight()
 		if bad := d.stage(); bad != nil {
 			return bad
 		}
 		d.shapes.missed(d, size)
 	}
+	d.keep(size)
+	return nil
+}
+
+// keep makes a row of the values just staged.
+func (d *Decoder) keep(size int) {
 	for _, f := range d.lists {
 		f.storeList(d.rows)
 	}
@@ -148,7 +156,6 @@ func (d *Decoder) accept(size int) *Reject {
 	if d.rows, d.staged, d.stagedBytes = d.rows+1, d.staged+1, d.stagedBytes+size; d.staged == stagedRows || d.stagedBytes > mostStagedBytes {
 		d.storeStaged()
 	}
-	return nil
 }
 
 // stage converts and stages the values that the scanner found.

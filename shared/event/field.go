@@ -1,7 +1,6 @@
 package event
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"time"
@@ -125,6 +124,10 @@ func (f *field) convert(s *scanner, t *token) (problem string) {
 	if problem != "" {
 		return problem
 	}
+	return f.convertScalar(t, text)
+}
+
+func (f *field) convertScalar(t *token, text []byte) (problem string) {
 	switch f.Type.Kind {
 	case column.KindString:
 		f.text = text
@@ -251,22 +254,18 @@ func (f *field) storeStaged(first, n int) {
 
 // absence explains why the last scan gave no value for a required field. found is its null, if any.
 func (f *field) absence(s *scanner, found *node) string {
-	remedy := "send it, or take `required` off the field"
-	if f.clock != nil {
-		remedy = "every event needs a time: send it, or correct the dataset's `time`"
-	}
 	if found != nil {
-		return fmt.Sprintf("%q is null; %s", f.Path, remedy)
+		return fmt.Sprintf("%q is null; %s", f.Path, f.absenceRemedy())
 	}
-	for _, place := range f.places {
-		for n := place; n.parent != nil; n = n.parent {
-			for _, m := range s.members {
-				key := s.data[m.keyStart+1 : m.keyEnd-1]
-				if n.seen != s.scans && string(key) != n.key && bytes.EqualFold(key, []byte(n.key)) {
-					return fmt.Sprintf("%q is missing: the key %q differs from %q only in letter case; spell both the same", f.Path, key, n.key)
-				}
-			}
-		}
+	if path := f.lookalike(s, &s.root, s.members); path != "" {
+		return fmt.Sprintf("%q is missing: the key %q differs from %[1]q only in letter case or spaces; spell both the same", f.Path, path)
 	}
-	return fmt.Sprintf("%q is missing; %s", f.Path, remedy)
+	return fmt.Sprintf("%q is missing; %s", f.Path, f.absenceRemedy())
+}
+
+func (f *field) absenceRemedy() string {
+	if f.clock != nil {
+		return "every event needs a time: send it, or correct the dataset's `time`"
+	}
+	return "send it, or take `required` off the field"
 }

@@ -20,9 +20,10 @@ func lineEnd(data []byte, i int) int {
 	return len(data)
 }
 
-// isArray tells a JSON array from NDJSON, whose first line may be broken and start with a bracket.
+// IsArray tells a JSON array from NDJSON, whose first line may be broken and start with a bracket.
 // In an array, a line that starts an event follows a comma.
-func isArray(text []byte) bool {
+func IsArray(text []byte) bool {
+	text = text[skipSpace(text, byteOrderMarkSize(text)):]
 	if byteAt(text, 0) != '[' {
 		return false
 	}

@@ -131,7 +131,7 @@ func TestMissingValues(t *testing.T) {
 	s := declare(t, "t", "", "", "id! string user.id")
 	expect(t, s, `{"user":{"id":"a"}}`, "", `!field t: "t" is missing; every event needs a time`)
 	expect(t, s, `{"T":"2025-06-10"}`, "", `!"T" differs from "t" only in letter case`)
-	expect(t, s, `{`+timeMember+`,"user":{"ID":"a"}}`, "", `!"ID" differs from "id" only in letter case`)
+	expect(t, s, `{`+timeMember+`,"user":{"ID":"a"}}`, "", `!"user.ID" differs from "user.id" only in letter case`)
 	expect(t, s, `{`+timeMember+`,"user":{"id":null}}`, "", `!field id: "user.id" is null`)
 }
 

@@ -1,33 +1,50 @@
-// Package eventfile reads files of events into column blocks.
+// Package eventfile reads files of events into column blocks, in bounded memory.
+//
+// A file is NDJSON, JSON, CSV, TSV or Parquet, and may be compressed. It is cut
+// into stretches of whole rows, which workers decode side by side and which are
+// delivered in order. Package event converts the values of every format.
+// docs/files.md gives the rules.
 package eventfile
 
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
-	"strings"
 
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/csvfile"
 	"github.com/millrace/millrace/shared/event"
-	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/schema"
 )
 
-// Options say how to read a file. The zero value finds what it can from the content.
+// The formats of files.
+const (
+	NDJSON  = "ndjson" // also any other JSON objects, one after another
+	JSON    = "json"   // an array
+	CSV     = "csv"
+	TSV     = "tsv"
+	Parquet = "parquet"
+)
+
+// Options say how to read a file. The zero value finds all that it can from the content.
 type Options struct {
-	Name, Format                             string
-	Map                                      map[string]string // field -> column or path
-	TimeFormat, Delimiter, Decimal, Encoding string
-	Missing                                  []string
+	Name       string            // for messages; its extension is a hint
+	Format     string            // one of the formats
+	Map        map[string]string // the column or path that holds a field, or the time
+	TimeFormat string            // in place of the dataset's
+	Delimiter  string            // one character, or "tab"
+	Decimal    string            // "point" or "comma"
+	Encoding   string            // of text without a byte order mark; UTF-8 by default
+	Missing    []string          // fields that the file may lack
 }
 
 // Piece is a stretch of a file's rows. The receiver owns it.
 type Piece struct {
-	Events  *column.Block
+	Events *column.Block // in the columns of the schema; it may have no rows
+	// Rejects have their row as JSON for the dataset's schema, unless it could not
+	// be split at all. In Parquet, their Line is the number of the row.
 	Rejects []event.Reject
+	After   []int    // for each reject, how many of Events come before it
+	JSON    [][]byte // only from ReadBody: each of Events as JSON that decodes to the same values
 }
 
 // Summary is what was learned of a whole file.
@@ -36,79 +53,41 @@ type Summary struct {
 	Notes  []string
 }
 
-// Sampled is the start of a file, read without a schema.
-type Sampled struct {
-	Format       string
-	Events       [][]byte
-	DecimalComma bool
+// Read passes the pieces of a file to each, in order and one at a time. The same file and
+// options always give the same pieces. A fault of the file or the options is a *problem.Problem,
+// which may come after any piece, even the last. An error of r or of each is returned as it is.
+func Read(ctx context.Context, r io.Reader, s schema.Schema, o Options, each func(Piece) error) (Summary, error) {
+	return read(ctx, r, s, settings{Options: o}, each)
 }
 
-// Sample returns up to the given number of a file's first events.
-func Sample(_ context.Context, r io.Reader, _ Options, rows int) (Sampled, error) {
-	data, format, err := asJSON(r)
-	sample := Sampled{Format: format}
-	for d := json.NewDecoder(bytes.NewReader(data)); err == nil && len(sample.Events) < rows && d.More(); {
-		var raw json.RawMessage
-		err = d.Decode(&raw)
-		sample.Events = append(sample.Events, raw)
+// ReadBody is Read for the decompressed body of a request, whose format is CSV or TSV.
+// Pieces have JSON, and messages name URL parameters in place of command-line options.
+func ReadBody(ctx context.Context, body []byte, s schema.Schema, o Options, each func(Piece) error) (Summary, error) {
+	return read(ctx, bytes.NewReader(body), s, settings{Options: o, request: true}, each)
+}
+
+func read(ctx context.Context, r io.Reader, s schema.Schema, o settings, each func(Piece) error) (Summary, error) {
+	if err := o.parse(); err != nil {
+		return Summary{}, err
 	}
-	return sample, err
-}
-
-// Read passes the file's pieces to each, in order.
-func Read(_ context.Context, r io.Reader, s schema.Schema, _ Options, each func(Piece) error) (Summary, error) {
-	data, format, err := asJSON(r)
+	p, err := newPlan(s, &o)
 	if err != nil {
 		return Summary{}, err
 	}
-	d, err := event.NewDecoder(s)
+	f, err := open(ctx, r, &o)
 	if err != nil {
 		return Summary{}, err
 	}
-	var rejects []event.Reject
-	flush := func() error {
-		piece := Piece{Events: d.Block().Compact(), Rejects: rejects}
-		d.Reset()
-		rejects = nil
-		return each(piece)
+	defer f.close()
+	switch {
+	case f.format == Parquet:
+		err = p.readParquet(ctx, f, each)
+	case f.empty():
+		p.note("the file is empty")
+	case f.format == CSV || f.format == TSV:
+		err = p.readCSV(ctx, f, each)
+	default:
+		err = p.readJSON(ctx, f, each)
 	}
-	err = d.DecodeBody(data, func(_ []byte, bad *event.Reject) error {
-		if bad != nil {
-			rejects = append(rejects, *bad)
-		}
-		if d.Rows()+len(rejects) == 1<<15 {
-			return flush()
-		}
-		return nil
-	})
-	if err == nil {
-		err = flush()
-	}
-	return Summary{Format: format}, err
-}
-
-func asJSON(r io.Reader) ([]byte, string, error) {
-	data, err := io.ReadAll(r)
-	if text := bytes.TrimSpace(data); err != nil || len(text) == 0 || strings.Contains("{[", string(text[:1])) {
-		return data, "ndjson", err
-	}
-	rows, err := csvfile.NewReader(bytes.NewReader(data), nil)
-	var out []byte
-	for err == nil {
-		var cells []string
-		if cells, err = rows.Read(); err == nil {
-			object := map[string]string{}
-			for i, cell := range cells {
-				if cell != "" {
-					object[rows.Header()[i]] = cell
-				}
-			}
-			line, _ := json.Marshal(object)
-			out = append(append(out, line...), '\n')
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return nil, "", problem.Invalid("cannot read CSV: %v", err)
-	}
-	return out, "csv", nil
+	return Summary{Format: f.format, Notes: p.notes}, err
 }

@@ -1,0 +1,221 @@
+package eventfile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/csvfile"
+)
+
+// sheet says what becomes of each column of a CSV file.
+type sheet struct {
+	*plan
+	header     *csvfile.Header
+	declared   []declaredColumn
+	undeclared []keyedColumn
+}
+
+// keyedColumn is a column and the start of its member in JSON.
+type keyedColumn struct {
+	position int
+	key      []byte
+}
+
+type declaredColumn struct {
+	keyedColumn
+	cells  csvfile.Cells
+	input  *input
+	takers []int
+}
+
+func (p *plan) readCSV(ctx context.Context, f *file, each func(Piece) error) error {
+	var wanted [][]string
+	for _, in := range p.inputs {
+		if !in.Retired {
+			wanted = append(wanted, p.names(in))
+		}
+	}
+	header, err := f.readHeader(wanted)
+	if err != nil {
+		return err
+	}
+	if header.Titles > 0 {
+		p.note("the header is on line %d; what is above it was passed over", header.Line)
+	}
+	s := &sheet{plan: p, header: header}
+	if err := s.bind(); err != nil {
+		return err
+	}
+	s.observe(f.text.data[:f.wholeRows(header)])
+	_, err = p.run(ctx, func(submit func(task) error) error {
+		return f.cutCSV(header, func(rows stretch) error {
+			return submit(func(w *worker) error {
+				defer f.text.release(rows)
+				return s.decode(w, rows)
+			})
+		})
+	}, each)
+	return err
+}
+
+// readHeader leaves the window at the rows below the header.
+func (f *file) readHeader(wanted [][]string) (*csvfile.Header, error) {
+	header, err := csvfile.FindHeader(f.text.data, wanted, f.csv)
+	if err != nil {
+		return nil, f.refuseCSV(err)
+	}
+	if f.text.drop(header.BodyOffset); header.Separator == '\t' {
+		f.format = TSV
+	}
+	return header, nil
+}
+
+func (f *file) wholeRows(h *csvfile.Header) int {
+	if f.text.ended {
+		return len(f.text.data)
+	}
+	return h.WholeRows(f.text.data)
+}
+
+func (f *file) cutCSV(h *csvfile.Header, each func(stretch) error) error {
+	for w := &f.text; ; {
+		// If no row ends in the window, its reader will find one too long.
+		if err := each(w.take(cmp.Or(f.wholeRows(h), len(w.data)))); err != nil || w.ended {
+			return err
+		}
+		if err := w.fill(); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *sheet) bind() error {
+	keys, used := map[string]bool{}, make([]bool, len(s.header.Names))
+	var absent []*input
+	for _, in := range s.inputs {
+		keys[in.Path] = true
+		position, err := s.position(in)
+		if err != nil {
+			return s.refuseCSV(err)
+		}
+		if position < 0 {
+			absent = append(absent, in)
+			continue
+		}
+		c := declaredColumn{keyedColumn: keyed(position, in.Path), cells: s.header.Cells(s.cellType(in)), input: in}
+		// A cell is a list or it is not, in JSON too.
+		c.takers = slices.DeleteFunc(slices.Clone(in.takers), func(i int) bool {
+			return s.fields[i].Retired && s.fields[i].Type.List != c.holdsList()
+		})
+		if s.declared, used[position] = append(s.declared, c), true; in.Retired {
+			s.undeclared = append(s.undeclared, c.keyedColumn)
+		}
+	}
+	var unused []string
+	for position, name := range s.header.Names {
+		if !used[position] {
+			unused, s.undeclared = append(unused, name), append(s.undeclared, keyed(position, freeKey(keys, name, position)))
+		}
+	}
+	return s.checkAbsent(absent, s.header.Names, unused)
+}
+
+func (c *declaredColumn) holdsList() bool { return c.input.Type.List && !c.input.Retired }
+
+func (s *sheet) position(in *input) (int, error) {
+	for _, name := range s.names(in) {
+		if position, err := s.header.Position(name); position >= 0 || err != nil {
+			return position, err
+		}
+	}
+	return -1, nil
+}
+
+// cellType returns the type by whose rules an input's cells are respelled.
+func (s *sheet) cellType(in *input) column.Type {
+	switch format := s.file.Time.Format; {
+	case in.Retired:
+		return column.String()
+	case in.takers[0] == 0 && strings.HasPrefix(format, "epoch_"):
+		return column.Int()
+	}
+	return in.Type
+}
+
+func keyed(position int, name string) keyedColumn {
+	var w jx.Writer
+	w.FieldStart(name)
+	return keyedColumn{position: position, key: w.Buf}
+}
+
+// freeKey returns a key for a column that is not yet taken, and takes it.
+func freeKey(taken map[string]bool, name string, position int) string {
+	if name == "" {
+		name = fmt.Sprintf("column_%d", position+1)
+	}
+	for taken[name] {
+		name = fmt.Sprintf("%s_%d", name, position+1)
+	}
+	taken[name] = true
+	return name
+}
+
+// observe learns from the first rows how columns write numbers. Faults are left for decoding to report.
+func (s *sheet) observe(text []byte) {
+	if s.csv.Decimal != 0 {
+		return
+	}
+	for rows := s.header.Rows(text, 0); ; {
+		row, err := rows.Next()
+		if err != nil {
+			if _, goesOn := errors.AsType[*csvfile.Error](err); !goesOn {
+				return
+			}
+			continue
+		}
+		for i := range s.declared {
+			s.declared[i].cells.Observe(row[s.declared[i].position])
+		}
+	}
+}
+
+// nextRow returns a row, or else what is wrong with it, or neither at the end.
+func (s *settings) nextRow(rows *csvfile.Rows) ([][]byte, *csvfile.Error, error) {
+	row, err := rows.Next()
+	if err == nil || errors.Is(err, io.EOF) {
+		return row, nil, nil
+	}
+	if bad, ok := errors.AsType[*csvfile.Error](err); ok {
+		return nil, bad, nil
+	}
+	return nil, nil, s.refuseCSV(err)
+}
+
+// appendCells appends the cells that are not empty as members, each after a comma.
+func appendCells(dst []byte, columns []keyedColumn, row [][]byte) []byte {
+	w := jx.Writer{Buf: dst}
+	for _, c := range columns {
+		if cell := row[c.position]; len(cell) > 0 {
+			w.Buf = append(append(w.Buf, ','), c.key...)
+			w.ByteStr(cell)
+		}
+	}
+	return w.Buf
+}
+
+// enclose makes an object of members that each follow a comma.
+func enclose(members []byte) []byte {
+	if len(members) == 0 {
+		return append(members, '{', '}')
+	}
+	members[0] = '{'
+	return append(members, '}')
+}
