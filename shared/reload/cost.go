@@ -24,6 +24,18 @@ func (p *Plan) Assess(ctx context.Context, h *dataset.Handle, next *view.Dataset
 		return err
 	}
 	p.warnOfRetention(m, h.Retention, next, now)
+	for _, v := range NewViews(next, h.Dataset) {
+		var lost stretch
+		for _, day := range m.Days {
+			if day.Sealed && len(day.Views[v.ID].Files) > 0 {
+				lost.add(day)
+			}
+		}
+		if lost.days > 0 {
+			p.Warn("the present %s loses for good its rows of %s, whose raw events have expired: "+
+				"to keep them, leave that view as it is, and give any new definition another name", v.Name, lost)
+		}
+	}
 	views := NewViews(h.Dataset, next)
 	if len(views) == 0 || len(m.Days) == 0 {
 		return nil
@@ -58,8 +70,8 @@ func (p *Plan) Assess(ctx context.Context, h *dataset.Handle, next *view.Dataset
 		p.Recomputes = append(p.Recomputes, r)
 	}
 	if sealed.days > 0 {
-		p.Warn("%s cannot be built for %s of %s, whose raw events have expired, so queries that reach those days will be refused: "+
-			"to keep their rows, leave the present view as it is and add the new one under another name", strings.Join(r.Views, ", "), sealed, h.Name)
+		p.Warn("%s cannot be built for %s of %s, whose raw events have expired, so queries that reach those days will be refused",
+			strings.Join(r.Views, ", "), sealed, h.Name)
 	}
 	return nil
 }

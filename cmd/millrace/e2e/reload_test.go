@@ -186,6 +186,8 @@ func TestReloadOfSeparateRoles(t *testing.T) {
 		equal(t, "the answer of a query role that is not reloaded yet", late.Sold, late.Orders*(weight-1))
 		second.reloadWith(weighted(c.yaml, weight))
 	})
+	c.query.post("/v1/datasets/orders/rules", `{"where": "items4 = 1"}`).expect(http.StatusOK) // which the definition before cannot apply
+	equal(t, "the answer under a rule on the newest field", c.query.rows(tillQueries[0]), new(till).rows())
 }
 
 func TestThePlanSaysWhatAReloadDoes(t *testing.T) {
@@ -233,6 +235,26 @@ func TestThePlanSaysWhatAReloadDoes(t *testing.T) {
 		t.Errorf("the warnings of a shorter retention are %s", warnings)
 	}
 	equal(t, "the new view after a restart", s.serveFile(yaml).rows(byTier), want)
+}
+
+func TestThePlanWarnsOfDaysWithoutRawEvents(t *testing.T) {
+	t.Parallel()
+	s := newServer(t).serveFile(shop("manual"))
+	s.ingest("orders", order(1, "1"), order(2, "2"))
+	s.run("orders")
+	yaml := rewrite(shop("manual"), "time: placed_at", "time: placed_at\n    retention: {events: 1d}")
+	s.reloadWith(yaml)
+	s.run("orders")
+	plan := s.reloadWith(rewrite(yaml, "views:", "views:\n  counts: {dataset: orders, metrics: {orders: count(*)}}"))
+	equal(t, "the warnings and recomputes", [2]int{len(plan.Warnings), len(plan.Recomputes)}, [2]int{1, 0})
+	equal(t, "the view that was there", s.rows(tillQueries[0]), `[{"orders":2,"sold":3}]`)
+	s.edit(weighted(yaml, 3))
+	warnings := toJSON(read[reloadPlan](s.get(planPath), http.StatusOK).Warnings)
+	for _, want := range []string{"sales loses for good its rows of 2 days", "sales cannot be built for 2 days (2024-05-01 to 2024-05-02)"} {
+		if !strings.Contains(warnings, want) {
+			t.Errorf("the warnings %s lack %q", warnings, want)
+		}
+	}
 }
 
 func TestAnInvalidReloadChangesNothing(t *testing.T) {

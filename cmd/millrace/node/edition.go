@@ -128,6 +128,16 @@ func (n *Node) retire(e *edition) {
 	})
 }
 
+// dropFormer retires e if it is the former edition.
+func (n *Node) dropFormer(e *edition) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.former == e {
+		n.former = nil
+		n.retire(e)
+	}
+}
+
 // gatherSpeedFolders moves the indexes that reloads built to where a starting process looks.
 // The speed layer checks what it finds there, so any of several will do.
 func (n *Node) gatherSpeedFolders() error {
@@ -159,7 +169,18 @@ func (s everySpeed) AwaitHandoff(ctx context.Context, name string, snapshot int6
 	if err := s.Layer.AwaitHandoff(ctx, name, snapshot); err != nil {
 		return err
 	}
-	return s.forOthers(ctx, name, func(ctx context.Context, e *edition) error { return e.speed.AwaitHandoff(ctx, name, snapshot) })
+	return s.forOthers(ctx, name, func(ctx context.Context, e *edition) error {
+		h := e.dataset(name)
+		m, err := h.Snapshots.Refresh(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err := m.Rules.Compile(h.Master.Fields()); err != nil && e != s.node.currentEdition() {
+			s.node.dropFormer(e) // a rule reads a field that is newer than e, so it can never hand off
+			return nil
+		}
+		return e.speed.AwaitHandoff(ctx, name, snapshot)
+	})
 }
 
 func (s everySpeed) AwaitLoads(ctx context.Context, name string) error {

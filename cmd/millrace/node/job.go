@@ -54,7 +54,7 @@ func (j Job) Run(ctx context.Context, names []string) (done []JobRun, err error)
 	if _, err := os.Stat(filepath.Join(j.DataDir, "store")); err != nil && j.Config.Store.URL == "" {
 		return nil, fmt.Errorf("cannot find the store: %w; add `store` to the configuration, or name the server's data folder with --data-dir", err)
 	}
-	s, err := openStore(ctx, j.Config.Store, j.DataDir)
+	s, err := OpenStore(ctx, j.Config.Store, j.DataDir)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (n *Node) doStep(ctx context.Context, s step, id string) (*reload.Plan, err
 }
 
 // exchange puts an edition in one of the node's places, and returns the one that was there.
-// Only a holder of changing does so, and therefore may read those places without mu.
+// Only a holder of changing sets current or next, and therefore may read those without mu.
 func (n *Node) exchange(place **edition, e *edition) *edition {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -166,11 +166,8 @@ func (n *Node) switchOver(ctx context.Context) error {
 	n.loops.Go(func() {
 		ctx, cancel := whileBoth(n.life, before.life)
 		defer cancel()
-		if retry.Sleep(ctx, overlap) && n.changing.Acquire(ctx, 1) == nil {
-			defer n.changing.Release(1)
-			if n.former == before {
-				n.retire(n.exchange(&n.former, nil))
-			}
+		if retry.Sleep(ctx, overlap) {
+			n.dropFormer(before)
 		}
 	})
 	return nil

@@ -41,7 +41,7 @@ func (n *Node) openStore(ctx context.Context) error {
 		return nil
 	}
 	cfg := n.options.Config
-	s, err := openStore(ctx, cfg.Store, n.options.DataDir)
+	s, err := OpenStore(ctx, cfg.Store, n.options.DataDir)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,8 @@ func (n *Node) openStore(ctx context.Context) error {
 	return nil
 }
 
-func openStore(ctx context.Context, cfg config.Store, dataDir string) (store.Store, error) {
+// OpenStore opens the store that a configuration names, with no cache.
+func OpenStore(ctx context.Context, cfg config.Store, dataDir string) (store.Store, error) {
 	if cfg.URL == "" {
 		return store.NewFolder(filepath.Join(dataDir, "store"))
 	}
