@@ -113,7 +113,7 @@ func (d *Decoder) malformed(text []byte) *Reject {
 		f := d.scanner.fault
 		return &Reject{Field: f.field, Reason: f.reason(text)}
 	case first != '[' && bytes.ContainsAny(text, ",;\t") && !bytes.ContainsAny(text, "{}"):
-		return &Reject{Reason: fmt.Sprintf("`%s` looks like CSV, not JSON; %s", excerpt(text), remedy)}
+		return &Reject{Reason: fmt.Sprintf("`%s` looks like CSV, not JSON; %s, or say that it is CSV (Content-Type: text/csv, --format csv)", excerpt(text), remedy)}
 	}
 	return &Reject{Reason: fmt.Sprintf("`%s` is not an object; %s", excerpt(text), remedy)}
 }
