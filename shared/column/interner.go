@@ -23,6 +23,10 @@ type Interner struct {
 	salt, pepper uint64
 	seed         maphash.Seed
 
+	// Ints from nearStart on, as far as near reaches, are found there and have no slot.
+	near      []uint32 // the code plus one
+	nearStart int64
+
 	composite *Interner // numbers the keys of lists and wide numbers
 	dictCodes []uint32
 	key       []byte
@@ -56,7 +60,7 @@ func (in *Interner) Len() int { return in.Values.Len() }
 
 // Size returns the bytes of memory held.
 func (in *Interner) Size() int {
-	size := in.Values.Size() + 16*len(in.slots)
+	size := in.Values.Size() + 16*len(in.slots) + 4*len(in.near)
 	if in.composite != nil {
 		size += in.composite.Size()
 	}
@@ -72,7 +76,7 @@ func (in *Interner) Reset() {
 		in.resize(firstSlots)
 	}
 	clear(in.slots)
-	in.filled, in.null, in.composite = 0, 0, nil
+	in.filled, in.null, in.composite, in.near = 0, 0, nil, nil
 }
 
 func fold(x, y uint64) uint64 {
@@ -124,7 +128,18 @@ func (in *Interner) Null() uint32 {
 }
 
 // Int returns the code of x, for a type laid out in Ints.
-func (in *Interner) Int(x int64) uint32 { return in.number(uint64(x)) }
+func (in *Interner) Int(x int64) uint32 {
+	at := uint64(x - in.nearStart)
+	if at >= uint64(len(in.near)) {
+		return in.number(uint64(x))
+	}
+	if in.near[at] == 0 {
+		in.Values.Ints = Reserve(in.Values.Ints, 1)
+		in.Values.AppendInt(x)
+		in.near[at] = uint32(len(in.Values.Ints))
+	}
+	return in.near[at] - 1
+}
 
 // Float returns the code of x. Both zeros have one code.
 func (in *Interner) Float(x float64) uint32 {
@@ -282,6 +297,13 @@ func (in *Interner) internClose(out []uint32, v *Vector) bool {
 			return false
 		}
 	}
+	if spread := most - least; in.filled == 0 && in.near == nil { // later rows are likely to lie about where the first do
+		in.near, in.nearStart = make([]uint32, spread+spread/4+1), least-spread/8
+	}
+	if reach := uint64(len(in.near)); len(v.Nulls) == 0 && uint64(least-in.nearStart) < reach && uint64(most-in.nearStart) < reach {
+		in.internNear(out, v.Ints)
+		return true
+	}
 	null := uint32(most-least) + 1
 	for i, x := range v.Ints {
 		out[i] = uint32(x - least)
@@ -290,11 +312,27 @@ func (in *Interner) internClose(out []uint32, v *Vector) bool {
 		out[i] += (null - out[i]) * uint32(1-oneUnless(isNull))
 	}
 	in.dictCodes = Extend(in.dictCodes[:0], int(null)+1)
-	in.expect(int(null) / 2)
 	for i := translate(out, out, in.dictCodes); i < len(out); i += translate(out[i:], out[i:], in.dictCodes) {
 		in.dictCodes[out[i]] = in.Row(v, i) + 1
 	}
 	return true
+}
+
+// internNear does ints that all lie within near. It has no branch, as which are new cannot be predicted.
+func (in *Interner) internNear(out []uint32, ints []int64) {
+	count, near, start := uint32(in.Len()), in.near, in.nearStart
+	values := Reserve(in.Values.Ints, min(len(ints), len(near))+1)
+	values = values[:cap(values)]
+	for i, x := range ints {
+		code := near[x-start]
+		isNew := uint32((uint64(code) - 1) >> 63)
+		values[count], count = x, count+isNew
+		code |= count & -isNew
+		near[x-start], out[i] = code, code-1
+	}
+	if in.Values.Ints = values[:count]; len(in.Values.Nulls) > 0 {
+		in.Values.Nulls = Extend(in.Values.Nulls, int(count))
+	}
 }
 
 // expect spares a new interner its first few resizes, when up to n values are about to come.

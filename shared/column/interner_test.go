@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -48,6 +49,34 @@ func TestInternerNumbersValuesInTheOrderItMeetsThem(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestInternerNumbersIntsThatDriftFromTheFirst(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, center := range []int64{0, 1000, math.MinInt64 + 3, math.MaxInt64 - 3} {
+		in, met := column.NewInterner(column.Int()), map[any]uint32{}
+		for round := range 40 {
+			v, spread := column.New(column.Int()), int64(40+round%3*round)
+			var values []any
+			for range 100 {
+				if x := center + random.Int64N(spread) - spread/2*min(int64(round), 1); round%7 == 6 && x%5 == 0 {
+					v.AppendNull()
+					values = append(values, nil)
+				} else {
+					v.AppendInt(x)
+					values = append(values, x)
+				}
+			}
+			for row, code := range in.Intern(nil, v) {
+				if _, known := met[values[row]]; !known {
+					met[values[row]] = uint32(len(met))
+				}
+				if code != met[values[row]] || columntest.Value(in.Values, int(code)) != values[row] {
+					t.Fatalf("%v has code %d, want %d", values[row], code, met[values[row]])
+				}
+			}
+		}
+	}
 }
 
 func TestInternerGrowsAndShrinks(t *testing.T) {
