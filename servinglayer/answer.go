@@ -40,6 +40,7 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 		}
 	})
 	if err == nil {
+		result.SnapshotID = m.ID
 		result.Lost, err = d.Unaccepted(ctx, m.Progress)
 	}
 	return result, err

@@ -143,6 +143,7 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	} else if unfinished {
 		result.Missing = "part of a request or a load, which the speed layer is indexing"
 	}
+	result.SnapshotID = g.snapshot.ID
 	result.Lost, err = g.lane.Unaccepted(ctx, reached)
 	return result, err
 }

@@ -55,6 +55,7 @@ func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, met
 	all.Snapshot = partial.Newest
 	take := func(r *partial.Result, share *ViewShare) {
 		all.Blocks, all.Snapshot, all.Lost = append(all.Blocks, r.Blocks...), r.Snapshot, max(all.Lost, r.Lost)
+		all.SnapshotID = r.SnapshotID
 		share.Rows, meta.Scan.Events, meta.Snapshot = share.Rows+r.Rows, meta.Scan.Events+r.Scanned, r.Snapshot
 		share.Cached = share.Cached || r.Cached
 		meta.miss(r.Missing)
@@ -77,8 +78,8 @@ func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, met
 		} else if err != nil {
 			return nil, err
 		}
-		if all.Snapshot != partial.Newest && older.Snapshot != all.Snapshot {
-			return nil, fmt.Errorf("the serving layer answered from snapshot %d, and the speed layer past snapshot %d", older.Snapshot, all.Snapshot)
+		if all.Snapshot != partial.Newest && older.SnapshotID != all.SnapshotID {
+			return nil, problem.Unavailable("the serving layer's snapshot %d is not the speed layer's snapshot %d: do all roles use the same store?", older.Snapshot, all.Snapshot)
 		}
 		take(older, &meta.Batch)
 	}

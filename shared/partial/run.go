@@ -15,13 +15,14 @@ import (
 // Result is one layer's share of an answer.
 type Result struct {
 	// Snapshot is what the serving layer answered from, or the one past whose cut the speed layer did.
-	Snapshot int64           `json:"snapshot"`
-	Blocks   []*column.Block `json:"-"`       // partial results of the query's rollup
-	Rows     int64           `json:"rows"`    // view rows that met the query's conditions
-	Scanned  int64           `json:"scanned"` // raw events that did
-	Cached   bool            `json:"cached"`  // the layer did not compute it anew
-	Lost     int64           `json:"lost"`    // offsets that expired unarchived, which no operator has accepted
-	Missing  string          `json:"missing"` // what AllowStale left out
+	Snapshot   int64           `json:"snapshot"`
+	SnapshotID string          `json:"snapshot_id"` // every store numbers its snapshots from 1
+	Blocks     []*column.Block `json:"-"`           // partial results of the query's rollup
+	Rows       int64           `json:"rows"`        // view rows that met the query's conditions
+	Scanned    int64           `json:"scanned"`     // raw events that did
+	Cached     bool            `json:"cached"`      // the layer did not compute it anew
+	Lost       int64           `json:"lost"`        // offsets that expired unarchived, which no operator has accepted
+	Missing    string          `json:"missing"`     // what AllowStale left out
 }
 
 // Task is a piece of a layer's work, such as one file.

@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/millrace/millrace/cmd/millrace/node"
+	"github.com/millrace/millrace/shared/store/storetest"
 )
 
 func TestRolesWatchTheirPeers(t *testing.T) {
@@ -87,5 +89,24 @@ func serveAnotherStore(t *testing.T, c *cluster) {
 		c.members[node.Serving].down()
 		c.members[node.Serving].up(yaml)
 		c.query.post("/v1/query", tillQueries[0]).problem(http.StatusServiceUnavailable, "serving role", "store.url", "one configuration")
+	}
+}
+
+func TestTwoStoresUnderOneNameAreNotMerged(t *testing.T) {
+	serving := newMember(t, node.Serving)
+	yaml := tillConfig + fmt.Sprintf("roles: {serving: %q}\n", serving.door.URL)
+	for price, s := range []*server{newServer(t), newServer(t)} {
+		s.store = storetest.NewMemory()
+		must(t, s.start(tillConfig))
+		s.ingest("till", sale("2024-05-01T10:00:00Z", "a", price))
+		s.run("till")
+		if s.stop(); price == 0 {
+			serving.store = s.store
+			serving.up(yaml)
+			continue
+		}
+		s.roles = []node.Role{node.Ingest, node.Batch, node.Speed, node.Query}
+		must(t, s.start(yaml))
+		s.get("/v1/query?view=takings").problem(http.StatusServiceUnavailable, "same store")
 	}
 }
