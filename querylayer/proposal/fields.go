@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -106,21 +107,22 @@ func (s *survey) typed(text string) (_ string, isNull bool) {
 
 // The groups of a pattern are the whole part, the fraction and the exponent.
 var (
-	plainNumber = regexp.MustCompile(`^-?(\d+)(?:\.(\d+))?([eE][-+]?\d+)?$`)
+	plainNumber = regexp.MustCompile(`^-?(\d+)(?:\.(\d+))?(?:[eE]([-+]?\d+))?$`)
 	pointCell   = cellPattern(`\.`, `,`)
 	commaCell   = cellPattern(`,`, `.`)
 )
 
 func cellPattern(decimal, thousands string) *regexp.Regexp {
-	return regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}(?:[` + thousands + ` \x{a0}\x{202f}'’]\d{3})+)(?:` + decimal + `(\d+))?([eE][-+]?\d+)?$`)
+	return regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}(?:[` + thousands + ` \x{a0}\x{202f}'’]\d{3})+)(?:` + decimal + `(\d+))?(?:[eE]([-+]?\d+))?$`)
 }
 
 // shape describes how the numbers of a path are written.
 type shape struct {
-	digits, places        int // the most before and after the point
-	leadingZero, exponent bool
-	plus                  bool // every one has a plus sign, as telephone numbers do
-	others                int  // values that are no numbers
+	digits, places int // the most before and after the point
+	leadingZero    bool
+	fraction       bool // some number is not whole
+	plus           bool // every one has a plus sign, as telephone numbers do
+	others         int  // values that are no numbers
 }
 
 func (s *survey) shapeOf(texts []string) shape {
@@ -143,9 +145,11 @@ func (s *survey) shapeOf(texts []string) shape {
 				digits++
 			}
 		}
-		n.digits, n.places = max(n.digits, digits), max(n.places, len(parts[2]))
+		exponent, _ := strconv.ParseInt(cmp.Or(parts[3], "0"), 10, 16) // out of range, it is the nearest that is in
+		n.digits, n.places = max(n.digits, digits+int(exponent)), max(n.places, len(parts[2])-int(exponent))
+		n.fraction = n.fraction || len(strings.TrimRight(parts[2], "0")) > int(exponent)
 		n.leadingZero = n.leadingZero || digits > 1 && parts[1][0] == '0'
-		n.exponent, n.plus = n.exponent || parts[3] != "", n.plus && text[0] == '+'
+		n.plus = n.plus && text[0] == '+'
 	}
 	return n
 }
@@ -155,25 +159,29 @@ func (s *survey) shapeOf(texts []string) shape {
 func (f *field) chooseNumber(s *survey, texts []string) {
 	const mostPlaces = 6 // more are the noise of floats
 	n := s.shapeOf(texts)
-	whole, label := n.places == 0 && !n.exponent, idWords.ends(f.path) || labelWords.ends(f.path)
+	whole, label := n.places == 0, isID(f.path) || labelWords.ends(f.path)
 	money := !label && !unitWords.in(f.path) && (moneyWords.in(f.path) || n.places == 2 && vocabulary("total discount value").ends(f.path))
 	scale := max(n.places, 2)
 	switch {
 	case n.others > 0:
-		if !label && (n.others*10 <= len(texts) || money && moneyWords.ends(f.path) && !all(texts, hasNoDigit)) {
+		if !label && (n.others*2 < len(texts) || money && moneyWords.ends(f.path) && !all(texts, hasNoDigit)) {
 			f.remark = "not all its values are numbers"
 			f.doubt = fmt.Sprintf("%q is a string, since a value such as %.40q is no plain number", f.path, s.leastOther(texts))
 		}
 	case n.leadingZero:
 		f.remark = "digits with leading zeros"
+	case label && !whole && !n.fraction && !vocabulary("version").ends(f.path): // as a data frame writes ids that have gaps
+		f.typ = column.Int()
 	case whole && (n.digits > column.MaxNarrowDigits || n.plus):
 	case f.quoted > 0 && (label || whole && !s.cells && !money):
-	case money && !n.exponent && scale <= mostPlaces && n.digits+scale <= column.MaxNarrowDigits:
+	case money && scale <= mostPlaces && n.digits+scale <= column.MaxNarrowDigits:
 		f.typ = column.Decimal(column.MaxNarrowDigits, uint8(scale))
 	case whole:
 		f.typ = column.Int()
 	default:
-		f.typ = column.Float()
+		if f.typ = column.Float(); money {
+			f.doubt = fmt.Sprintf("%q is a float, whose sums are not exact, since its values have up to %d decimal places", f.path, n.places)
+		}
 	}
 }
 

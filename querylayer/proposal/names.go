@@ -37,7 +37,6 @@ func wordsOf(key string) []string {
 type vocabulary string
 
 const (
-	idWords    vocabulary = "id uid uuid guid userid sku"
 	labelWords vocabulary = "code status zip zipcode postcode postal plz phone msisdn imsi imei ean isbn iban number no nr type level version port year month weekday"
 	moneyWords vocabulary = "amount amt price cost costs revenue fee fees fare tax vat tip tolls surcharge subtotal balance salary spend sales profit usd eur gbp " +
 		"betrag preis umsatz prix montant precio importe"
@@ -59,6 +58,14 @@ func (v vocabulary) in(key string) bool { return slices.ContainsFunc(wordsOf(key
 func (v vocabulary) ends(key string) bool {
 	words := wordsOf(key)
 	return len(words) > 0 && v.has(words[len(words)-1])
+}
+
+// idWord also matches an id that is run together with its noun, as in userid, but not paid or fluid.
+var idWord = regexp.MustCompile(`^(id|uid|uuid|guid|sku|[a-z]{3,}[^au]id)$`)
+
+func isID(key string) bool {
+	words := wordsOf(key)
+	return len(words) > 0 && idWord.MatchString(words[len(words)-1])
 }
 
 // nameFor makes a field's name of any path.

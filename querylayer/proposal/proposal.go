@@ -116,13 +116,17 @@ func (p *Proposal) try(ctx context.Context, open func() (io.ReadCloser, error), 
 	return firsts, err
 }
 
-// widen makes a string of each field that rejected a row, and reports whether there was one.
+// widen gives each field that rejected a row a type that takes more, and reports whether there was one.
 func (d *draft) widen(rejects []event.Reject) (changed bool) {
 	for _, r := range rejects {
 		for _, f := range d.fields {
 			if f.name == r.Field && f.typ != column.String() && !f.typ.List {
-				f.doubt = fmt.Sprintf("%s is a string, since %s would reject line %d: %s", f.name, f.typ, r.Line, r.Reason)
-				f.typ, f.remark, changed = column.String(), fmt.Sprintf("line %d does not fit %s", r.Line, f.typ), true
+				wider := column.String()
+				if f.typ.Kind == column.KindDecimal {
+					wider = column.Float()
+				}
+				f.doubt = fmt.Sprintf("%q is a %s, since %s would reject line %d: %s", f.path, wider, f.typ, r.Line, r.Reason)
+				f.typ, f.remark, changed = wider, fmt.Sprintf("line %d does not fit %s", r.Line, f.typ), true
 			}
 		}
 	}

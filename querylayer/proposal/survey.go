@@ -46,7 +46,7 @@ func surveyFile(ctx context.Context, open func() (io.ReadCloser, error), o Optio
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{cells: sample.Format == "csv" || sample.Format == "tsv", decimalComma: sample.DecimalComma, byPath: map[string]*values{}}
+	s := &survey{cells: sample.Format == eventfile.CSV || sample.Format == eventfile.TSV, decimalComma: sample.DecimalComma, byPath: map[string]*values{}}
 	for _, event := range sample.Events {
 		if schema.EachValue(event, s.add) == nil { // a broken event shows as a reject later
 			s.rows++

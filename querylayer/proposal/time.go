@@ -33,7 +33,7 @@ func (c candidate) rank() int {
 	switch {
 	case vocabulary("time timestamp ts datetime event_time event_timestamp event_ts occurred_at").has(name) && !strings.Contains(c.path, "."):
 		return 0
-	case vocabulary("birth birthday birthdate dob updated modified expires expiry due end ended").in(c.path):
+	case vocabulary("birth birthday birthdate dob updated modified expires expiry due end ended finished closed dropoff").in(c.path):
 		return 4
 	case c.readings[0].datesOnly:
 		return 3
@@ -53,7 +53,9 @@ func chooseTime(ctx context.Context, s *survey, o Options) (timeChoice, error) {
 	}
 	// A path that a twentieth of the events lack comes after all that are complete.
 	patchy := func(c candidate) int { return min((s.rows-c.readings[0].fits)*20/s.rows, 1) }
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(patchy(a), patchy(b)), cmp.Compare(a.rank(), b.rank())) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(patchy(a), patchy(b)), cmp.Compare(a.rank(), b.rank()))
+	})
 	best := candidates[0]
 	if len(best.readings) > 1 {
 		var choices []string

@@ -31,7 +31,7 @@ type metric struct{ name, sql string }
 
 func (d *draft) chooseView() summary {
 	s := summary{name: d.dataset[:min(len(d.dataset), longestName)] + "_summary", grain: "1h", dimensions: []string{}, key: d.eventKey()}
-	if d.time.datesOnly {
+	if d.time.datesOnly && d.time.Timezone == "" { // a day of another zone straddles two stored ones
 		s.grain = "1d"
 	}
 	taken, combinations := namespace{"time": true}, 1
@@ -40,7 +40,9 @@ func (d *draft) chooseView() summary {
 			s.dimensions, combinations = append(s.dimensions, taken.claim(f.name)), combinations*len(f.scalars)
 		}
 	}
-	add := func(name, text string) { s.metrics = append(s.metrics, metric{taken.claim(name), text}) }
+	add := func(name, text string) {
+		s.metrics = append(s.metrics, metric{taken.claim(strings.ToLower(name)), text})
+	}
 	add("events", "count(*)")
 	for _, f := range d.measures() {
 		if name := sql.QuoteName(f.name); meanWords.in(f.path) {
@@ -67,7 +69,7 @@ func (d *draft) groupsWell(f *field) bool {
 	case d.rows < fewRows:
 		return !isEntity(f)
 	}
-	return distinct > 1 && distinct*2 <= f.present && (!idWords.ends(f.path) && !peopleWords.ends(f.path) || distinct <= fewRows)
+	return distinct > 1 && distinct*2 <= f.present && (!isID(f.path) && !peopleWords.ends(f.path) || distinct <= fewRows)
 }
 
 // measures returns the numbers worth adding up or averaging, money first.
@@ -75,7 +77,7 @@ func (d *draft) measures() []*field {
 	var money, others []*field
 	for _, f := range d.fields {
 		switch {
-		case !f.typ.Numeric() || idWords.ends(f.path) || labelWords.ends(f.path) || timeWords.ends(f.path) || placeWords.ends(f.path):
+		case !f.typ.Numeric() || isID(f.path) || labelWords.ends(f.path) || timeWords.ends(f.path) || placeWords.ends(f.path):
 		case f.typ.Kind == column.KindDecimal:
 			money = append(money, f)
 		default:
@@ -87,7 +89,7 @@ func (d *draft) measures() []*field {
 }
 
 func isEntity(f *field) bool {
-	return (f.typ == column.String() || f.typ == column.Int()) && (idWords.ends(f.path) || vocabulary("user customer visitor session ip email").ends(f.path))
+	return (f.typ == column.String() || f.typ == column.Int()) && (isID(f.path) || vocabulary("user customer visitor session ip email").ends(f.path))
 }
 
 // entities returns the fields whose distinct values are worth counting, people first.
