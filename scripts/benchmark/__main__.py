@@ -22,7 +22,16 @@ lines:
   kafka/delay-p50 from when an event is due at the producer until a query's reply counts it:
   kafka/delay-p99 up to 30 s at 50,000 events a second, with a query every 10 ms
 
-lines for Millrace alone, with --all, or with --only and the first part of their names:
+lines that need --all, or --only with their names or the first part of them:
+  file/KIND       `millrace load` of all events as one file, until it exits; above 250,000 events that includes the
+                  run that builds the views. DuckDB imports the file, builds the views, and checkpoints after each.
+                  A KIND is ndjson, json (an array), csv, tsv, parquet, ndjson.gz, ndjson.zst, csv.gz or csv.zst;
+                  CSV, TSV and Parquet have the declared fields alone, side by side
+  file/KIND-no-views  the same for Millrace; DuckDB only imports and checkpoints
+  file/memory     the server's peak, through all of those that were run
+  csv/ingest      as ingest, with bodies of text/csv; and so csv/ingest-no-views
+
+more of those, for Millrace alone:
   load            32 dashboards, caches allowed, while the newest fifth arrives at 200,000 events a second and
                   full runs follow one another: queries a second, p99, 503s, the pace kept, the first run's time
   start-up        with the newest tenth in the speed layer: until ready, and then the first dashboard
@@ -81,7 +90,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/bench", None, __doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--events", type=int, default=10_000_000, help="how many (default: %(default)s)")
     parser.add_argument("--only", nargs="+", metavar="LINE", help="lines, or a part of their names: ingest speed p95")
-    parser.add_argument("--all", action="store_true", help="add the lines for Millrace alone")
+    parser.add_argument("--all", action="store_true", help="add the lines that are not run by default")
     parser.add_argument("--repeats", type=int, default=21, help="of each query (default: %(default)s)")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="(default: all)")
     parser.add_argument(

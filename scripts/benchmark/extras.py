@@ -1,4 +1,4 @@
-"""What is measured on request, for Millrace alone: load, awkward queries, late events and larger sizes."""
+"""What is measured on request: files and CSV, and for Millrace alone load, awkward queries and larger sizes."""
 
 import statistics
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from benchmark import variants
+from benchmark import files, variants
 from benchmark.events import Events
 from benchmark.figure import Figure, duration, rate
 from benchmark.millrace import load_program
@@ -141,6 +141,20 @@ def _deduplicated(trial: Trial) -> Figures:
     trial.check()
 
 
+def _loaded_file(kind: str, trial: Trial) -> Figures:
+    events = trial.events
+    figure = duration(trial.engine.load(files.whole(events, kind), events.count), events.count)
+    trial.check()
+    yield from ((line, figure) for line in files.lines(kind))
+
+
+def _posted_csv(trial: Trial) -> Figures:
+    bodies = files.csv_bodies(trial.events)
+    figure = duration(timed(partial(trial.engine.ingest, bodies, WRITERS)), trial.events.count)
+    trial.check()
+    yield from ((line, figure) for line in files.POSTED_LINES)
+
+
 def _short_history(count: int) -> Events:
     """Return days as large as those of the long history."""
     return Events(WEB, max(10, count * variants.SHORT_DAYS // variants.LONG_DAYS))
@@ -153,7 +167,11 @@ def extras(workload: Workload) -> list[Scenario]:
         lines = [f"{group}/{name}" for name in (*names, "memory")]
         return Scenario(run, lines, lines[-1], partial(Events, variant))
 
+    loads = [Scenario(partial(_loaded_file, kind), list(files.lines(kind)), "file/memory") for kind in files.KINDS]
+    loads[-1].lines.append("file/memory")
     found = [
+        *loads,
+        Scenario(_posted_csv, list(files.POSTED_LINES), ""),
         scenario("load", _busy, ["queries", "p99", "refused", "arrivals", "run"]),
         scenario("start-up", _restart, ["ready", "first-dashboard"]),
     ]

@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmark.wire import Wire
 from benchmark.workload import Workload
 from harness.client import Json
-from harness.failure import expect, wait_until
+from harness.failure import CheckError, expect, wait_until
 from harness.oracle import Body
 from harness.server import Servers, serve
 from harness.workspace import build
@@ -72,6 +72,24 @@ class Millrace:
         """Return at the acknowledgement, which leaves any wait for the speed layer to the next query."""
         expect("accepted", self._ingest.send_file(self._dataset, body.path), len(body.events))
         self._sent += len(body.events)
+
+    def load(self, file: Path, events: int) -> float:
+        """Return the seconds of `millrace load`, from its start until it exits, when queries must count the file."""
+        command = [str(self._servers["query"].binary), "load", self._dataset, str(file), "--output=json"]
+        variables = {"MILLRACE_SERVER": f"http://{self._client.address}", "MILLRACE_TOKEN": self._client.token}
+        began = time.perf_counter()
+        result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - began
+        if result.returncode:
+            raise CheckError(f"millrace load exited with status {result.returncode}: {result.stderr}")
+        (load,) = json.loads(result.stdout)["loads"]
+        expect("(accepted, rejected)", (load["accepted"], load["rejected"]), (events, 0))
+        self._sent += events
+        if load["backfill"]:
+            self._in_batch = self._sent
+        self._client.close()
+        self._check_shares()
+        return seconds
 
     def post_singly(self, body: Body, clients: int) -> Load:
         """Send each event in a request of its own."""

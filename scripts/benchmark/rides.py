@@ -76,6 +76,7 @@ _CLICKHOUSE = Schema(
           vehicle Tuple(product String, electric Bool, driver Tuple(id Int64, fleet Int64)),
           fare Tuple(amount Decimal(12, 2), tip Nullable(Decimal(12, 2)), method Nullable(String)),
           km Float64, rider String, rating Nullable(Int64), note Nullable(String)')""",
+    insert_csv="insert into events from infile {file} format CSVWithNames",
     views={
         "takings": View(
             """toStartOfDay(ended_at) t, city, product, payment, electric, sumSimpleState(toUInt64(1)) n,
@@ -102,11 +103,17 @@ _DUCKDB = Schema(
     columns="""ended_at timestamp, ride_id text, state text, city text, zone bigint, wait_s bigint, product text,
         electric boolean, driver bigint, fleet bigint, amount decimal(12, 2), tip decimal(12, 2), payment text,
         km double, rider text, rating bigint, note text""",
-    insert=f"""insert into {{table}} select epoch_ms(ended_at), {_FLATTENED} from read_ndjson({{file}}, columns = {{{{
+    insert=f"""insert into {{table}} select epoch_ms(ended_at), {_FLATTENED}
+        from read_json({{file}}, format = {{layout}}, columns = {{{{
         ended_at: bigint, ride_id: text, state: text, pickup: 'struct(city text, zone bigint, wait_s bigint)',
         vehicle: 'struct(product text, electric boolean, driver struct(id bigint, fleet bigint))',
         fare: 'struct(amount decimal(12, 2), tip decimal(12, 2), method text)',
         km: double, rider: text, rating: bigint, note: text}}}})""",
+    insert_csv="""insert into {table} select * replace (epoch_ms(ended_at) as ended_at)
+        from read_csv({file}, header = true, auto_detect = false, delim = {delimiter}, columns = {{
+        ended_at: bigint, ride_id: text, state: text, city: text, zone: bigint, wait_s: bigint, product: text,
+        electric: boolean, driver: bigint, fleet: bigint, amount: 'decimal(12, 2)', tip: 'decimal(12, 2)',
+        payment: text, km: double, rider: text, rating: bigint, note: text}})""",
     views={
         "takings": View(
             """date_trunc('day', ended_at) t, city, product, payment, electric, count() n,
@@ -258,6 +265,7 @@ RIDES = Workload(
     },
     generate=generate,
     sent_columns=SENT_LINE,
+    sent_time="epoch_ms(ended_at)",
     sent_format="csv, header false, quote '', escape ''",
     count={"view": "waits", "metrics": ["rides"]},
     schemas={"clickhouse": _CLICKHOUSE, "duckdb": _DUCKDB},

@@ -41,6 +41,7 @@ def _view(grain: str, dimensions: list[str], **metrics: str) -> Json:
 
 _FIELDS = dict.fromkeys(["site", "event", "path", "country", "device", "browser", "user_id"], "string")
 _FIELDS |= {"duration_ms": "int", "status": "int", "revenue": "float"}
+_SENT_TIME = "strftime(ts, '%xT%X.%gZ')"
 
 _WEEK = {"from": "2026-03-03T00:00:00Z", "to": "2026-03-10T00:00:00Z"}
 _IN_WEEK = f"ts >= timestamp '{_WEEK['from']}' and ts < timestamp '{_WEEK['to']}'"
@@ -54,6 +55,7 @@ _CLICKHOUSE = Schema(
         path LowCardinality(String), country LowCardinality(String), device LowCardinality(String),
         browser LowCardinality(String), user_id String, duration_ms Int64, status Int64, revenue Float64""",
     insert="insert into events from infile {file} format JSONEachRow",
+    insert_csv="insert into events from infile {file} format CSVWithNames",
     views={
         "traffic": View(
             """toStartOfHour(ts) t, site, country, device, sumSimpleState(toUInt64(1)) n,
@@ -76,9 +78,10 @@ _CLICKHOUSE = Schema(
 _DUCKDB = Schema(
     columns="""ts timestamp, site text, event text, path text, country text, device text, browser text,
         user_id text, duration_ms bigint, status bigint, revenue double""",
-    insert="""insert into {table} from read_ndjson({file}, columns = {{ts: timestamp, site: text, event: text,
-        path: text, country: text, device: text, browser: text, user_id: text, duration_ms: bigint, status: bigint,
-        revenue: double}})""",
+    insert="""insert into {table} from read_json({file}, format = {layout}, columns = {{ts: timestamp, site: text,
+        event: text, path: text, country: text, device: text, browser: text, user_id: text, duration_ms: bigint,
+        status: bigint, revenue: double}})""",
+    insert_csv="copy {table} from {file} (format csv, header, auto_detect false, delimiter {delimiter})",
     views={
         "traffic": View(
             "date_trunc('hour', ts) t, site, country, device, count() n, sum(revenue) r, sum(duration_ms)::bigint d",
@@ -106,7 +109,8 @@ WEB = Workload(
         "batch": {"schedule": "manual"},
     },
     generate=generate,
-    sent_columns="* exclude (seq) replace (strftime(ts, '%xT%X.%gZ') as ts)",
+    sent_columns=f"* exclude (seq) replace ({_SENT_TIME} as ts)",
+    sent_time=_SENT_TIME,
     count={"view": "traffic", "metrics": ["events"]},
     schemas={"clickhouse": _CLICKHOUSE, "duckdb": _DUCKDB},
     queries=(

@@ -36,7 +36,9 @@ class Schema:
     """A peer's tables. `events` holds the raw ones, with their time in the first column."""
 
     columns: str
-    insert: str  # reads the NDJSON {file}: for DuckDB into {table}, for ClickHouse into `events`
+    # Each reads {file}: for DuckDB into {table}, for ClickHouse into `events`.
+    insert: str  # NDJSON, or for DuckDB any {layout} of JSON
+    insert_csv: str  # for DuckDB with a {delimiter}
     views: Mapping[str, View]
 
 
@@ -46,8 +48,15 @@ class Workload:
     config: Json
     generate: Callable[[int], str]  # SQL for that many typed events, numbered by `seq` as they arrive
     sent_columns: str  # the select list that turns those into what is sent
+    sent_time: str  # and SQL for their time, as the dataset reads it from a cell of CSV
     count: Json  # a request whose one value is the number of events
     schemas: Mapping[str, Schema]  # by peer
     queries: tuple[Query, ...]  # a dashboard's
     scan: Query  # which no view fits
     sent_format: str = "json"  # and other options of DuckDB's COPY
+
+    def flat_columns(self, *, typed: bool) -> str:
+        """Return a select list of the time and the declared fields alone: for Parquet if typed, or else for CSV."""
+        dataset = self.config["datasets"][self.name]
+        time = dataset["time"] if isinstance(dataset["time"], str) else dataset["time"]["field"]
+        return ", ".join([time if typed else f"{self.sent_time} as {time}", *dataset["fields"]])

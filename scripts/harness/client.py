@@ -14,6 +14,8 @@ from harness.failure import CheckError
 
 Json = dict[str, Any]
 
+_MEDIA_TYPES = {".ndjson": "application/x-ndjson", ".csv": "text/csv"}
+
 
 class StatusError(CheckError):
     """The server replied with something other than 200."""
@@ -55,16 +57,19 @@ class Client:
         )
         return self._reply(f"{method} {path} {body or ''}", began)
 
-    def send_file(self, dataset: str, ndjson: Path, key: str = "") -> int:
-        """Post a file with sendfile, which costs this process next to nothing. Return the events accepted."""
-        path = f"/v1/datasets/{dataset}/events"
-        headers = {"Content-Type": "application/x-ndjson", "Content-Length": str(ndjson.stat().st_size)}
-        headers |= self._headers | ({"Idempotency-Key": key} if key else {})
+    def upload(self, method: str, path: str, file: Path, headers: Mapping[str, str] | None = None) -> Reply:
+        """Send a file as the body with sendfile, which costs this process next to nothing."""
+        length = {"Content-Length": str(file.stat().st_size)}
         began = time.perf_counter()
-        self._connection.request("POST", path, headers=headers)
-        with ndjson.open("rb") as file:
-            self._connection.sock.sendfile(file)
-        return int(self._reply(f"POST {path} {ndjson.name}", began).body["accepted"])
+        self._connection.request(method, path, headers={**length, **self._headers, **(headers or {})})
+        with file.open("rb") as content:
+            self._connection.sock.sendfile(content)
+        return self._reply(f"{method} {path} {file.name}", began)
+
+    def send_file(self, dataset: str, file: Path, key: str = "") -> int:
+        """Post an .ndjson or a .csv file, and return the events accepted."""
+        headers = {"Content-Type": _MEDIA_TYPES[file.suffix]} | ({"Idempotency-Key": key} if key else {})
+        return int(self.upload("POST", f"/v1/datasets/{dataset}/events", file, headers).body["accepted"])
 
     def query(self, request: Json, *, cached: bool = True) -> Reply:
         return self.call("POST", "/v1/query", request, {} if cached else {"Cache-Control": "no-cache"})

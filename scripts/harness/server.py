@@ -25,6 +25,8 @@ class Server:
     process: Process
     client: Client
     data_dir: Path
+    binary: Path
+    config_file: Path  # which the servers of a deployment share
 
     def ready(self) -> bool:
         self.process.check_alive()
@@ -34,6 +36,10 @@ class Server:
 
     def await_ready(self) -> None:
         wait_until(f"{self.process.name} to be ready", self.ready)
+
+    def rewrite_config(self, sections: Json) -> None:
+        """Replace some sections of the file, for a reload to find."""
+        self.config_file.write_text(json.dumps(json.loads(self.config_file.read_text()) | sections, indent=2))
 
 
 # By role. Several roles may share a server.
@@ -86,7 +92,7 @@ def _serve(
             command = [str(binary), "serve", *(f"--{flag}={value}" for flag, value in flags.items())]
             process = stack.enter_context(running(Process(name, command, folder / f"{name}.log", variables)))
             client = stack.enter_context(closing(Client(addresses[name], token)))
-            servers |= dict.fromkeys(roles, Server(process, client, data_dir))
+            servers |= dict.fromkeys(roles, Server(process, client, data_dir, binary, config_file))
         for server in servers.values():
             server.await_ready()
         yield servers

@@ -52,7 +52,8 @@ class ClickHouse(Peer):
         connection = self._connect()
         connection.query(f"set input_format_parallel_parsing = {self._parse_in_parallel:d}")
         for file in files:
-            connection.query(self._schema.insert.format(file=literal(file)))
+            insert = self._schema.insert_csv if file.suffix == ".csv" else self._schema.insert
+            connection.query(insert.format(file=literal(file)))
         connection.close()
 
     def merge(self) -> None:

@@ -44,17 +44,27 @@ class DuckDB(Peer):
         self._main.execute("reset threads")
 
     def write(self, files: Sequence[Path]) -> None:
-        steps = [self._schema.insert.replace("{table}", "events")]
-        if self._views:
-            steps = [
-                f"create or replace temp table arrived ({self._schema.columns})",
-                self._schema.insert.replace("{table}", "arrived"),
-                "insert into events from arrived",
-                *(f"insert into {name} {view.over('arrived')}" for name, view in self._views.items()),
-            ]
         with self._main.cursor() as connection:
             for file in files:
-                connection.execute("; ".join(["begin", *steps, "commit"]).format(file=literal(file)))
+                steps = [self._insert("events", file)]
+                if self._views:
+                    steps = [
+                        f"create or replace temp table arrived ({self._schema.columns})",
+                        self._insert("arrived", file),
+                        "insert into events from arrived",
+                        *(f"insert into {name} {view.over('arrived')}" for name, view in self._views.items()),
+                    ]
+                connection.execute("; ".join(["begin", *steps, "commit"]))
+
+    def load(self, file: Path) -> tuple[float, float]:
+        """Import one file, and then build the views. Return the seconds of each, with its checkpoint."""
+        began = time.perf_counter()
+        self._main.execute(f"{self._insert('events', file)}; checkpoint")
+        imported = time.perf_counter()
+        for name, view in self._views.items():
+            self._main.execute(f"insert into {name} {view.over('events')}")
+        self._main.execute("checkpoint")
+        return imported - began, time.perf_counter() - imported
 
     def merge(self) -> None:
         self._main.execute("set preserve_insertion_order = true")
@@ -83,6 +93,18 @@ class DuckDB(Peer):
 
     def disk_bytes(self) -> int:
         return int(self._main.sql("select sum(used_blocks * block_size) from pragma_database_size()").fetchall()[0][0])
+
+    def _insert(self, table: str, file: Path) -> str:
+        """A name's first suffix is the format. DuckDB takes any second for the compression."""
+        schema = self._schema
+        template, options = {
+            ".ndjson": (schema.insert, {"layout": "'newline_delimited'"}),
+            ".json": (schema.insert, {"layout": "'array'"}),
+            ".csv": (schema.insert_csv, {"delimiter": "','"}),
+            ".tsv": (schema.insert_csv, {"delimiter": "'\t'"}),
+            ".parquet": ("insert into {table} from read_parquet({file})", {}),
+        }[file.suffixes[0]]
+        return template.format(table=table, file=literal(file), **options)
 
 
 def _plain(value: Any) -> Any:

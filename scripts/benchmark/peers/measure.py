@@ -5,9 +5,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from typing import cast
 
+from benchmark import files
 from benchmark.events import Events
-from benchmark.figure import duration, size
+from benchmark.figure import Figure, duration, size
+from benchmark.peers.duck import DuckDB
 from benchmark.peers.peer import CORES, Peer, in_child
 from benchmark.trial import WRITERS, Figures, empty_folder, timed
 from benchmark.workload import Query
@@ -37,14 +41,35 @@ class Measure:
 
     def figures(self) -> Figures:
         if "ingest-no-views" in self._lines:
-            with self._open(with_views=False) as peer:
-                seconds = timed(partial(peer.ingest, self._files, WRITERS))
-                ((rows, _),) = peer.ask("select count() from events", 1, 1)
-                expect(f"{self._kind.name}: the number of events", rows[0][0], self._events.count)
-                yield "ingest-no-views", duration(seconds, self._events.count)
+            yield "ingest-no-views", self._ingest(self._files, with_views=False)
         if self._timed or self._lines & {"ingest", "ingest-and-run", "recompute", "disk", "memory"}:
             with self._open(with_views=True) as peer:
                 yield from self._with_views(peer)
+        for line, with_views in zip(files.POSTED_LINES, (True, False), strict=True):
+            if line in self._lines:
+                yield line, self._ingest([body.path for body in files.csv_bodies(self._events)], with_views=with_views)
+        for kind in files.KINDS:
+            if self._lines & set(files.lines(kind)):
+                yield from self._load(kind)
+
+    def _ingest(self, bodies: Sequence[Path], *, with_views: bool) -> Figure:
+        with self._open(with_views=with_views) as peer:
+            seconds = timed(partial(peer.ingest, bodies, WRITERS))
+            self._check_count(peer)
+            if with_views:
+                self._check(peer)
+        return duration(seconds, self._events.count)
+
+    def _load(self, kind: str) -> Figures:
+        if self._kind is not DuckDB:
+            return
+        file = files.whole(self._events, kind)
+        with self._open(with_views=True) as peer:
+            importing, building = cast(DuckDB, peer).load(file)
+            self._check_count(peer)
+            self._check(peer)
+        for line, seconds in zip(files.lines(kind), (importing + building, importing), strict=True):
+            yield line, duration(seconds, self._events.count)
 
     def _with_views(self, peer: Peer) -> Figures:
         count = self._events.count
@@ -84,6 +109,10 @@ class Measure:
             for (sql, threads), seconds in tried.items()
             if seconds <= 1.25 * min(tried.values())
         )
+
+    def _check_count(self, peer: Peer) -> None:
+        ((rows, _),) = peer.ask("select count() from events", 1, 1)
+        expect(f"{self._kind.name}: the number of events", rows[0][0], self._events.count)
 
     def _check(self, peer: Peer) -> None:
         """Check the views through the first spelling of each query, which reads one."""

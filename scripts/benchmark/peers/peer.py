@@ -31,7 +31,7 @@ class Peer(ABC):
 
     @abstractmethod
     def write(self, files: Sequence[Path]) -> None:
-        """Insert NDJSON files one by one, on a connection of their own, and keep up the views."""
+        """Insert NDJSON or CSV files one by one, on a connection of their own, and keep up the views."""
 
     @abstractmethod
     def merge(self) -> None:
