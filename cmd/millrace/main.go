@@ -36,6 +36,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		err = fmt.Errorf("%w: start one with `millrace serve` or `millrace demo`, or name another with --server", err)
 	}
 	fmt.Fprintln(stderr, "millrace:", escapeControls(err.Error()))
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.status
+	}
 	return 1
 }
 
@@ -50,6 +53,11 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(serveCommand(), queryCommand(), sqlCommand(), statusCommand(), recomputeCommand(), demoCommand(), trafficCommand())
 	root.AddCommand(healthCommand(), tokenCommand(), acceptLossCommand())
+	root.AddCommand(initCommand(), checkCommand())
+	root.AddCommand(loadCommand(), loadsCommand(), undoCommand(), excludeCommand(), rulesCommand(), withdrawCommand(), rejectsCommand())
+	root.AddCommand(eraseCommand(), erasuresCommand(), runsCommand(), cancelCommand(), snapshotsCommand(), diffCommand(), verifyCommand(), housekeepCommand())
+	root.AddCommand(reloadCommand(), jobCommand(), replayCommand())
+	root.AddCommand(backupCommand(), restoreCommand())
 	return root
 }
 
