@@ -23,9 +23,6 @@ func readBody(r *http.Request, into *buffer) error {
 	if r.ContentLength > MaxBody {
 		return tooLarge()
 	}
-	if strings.HasPrefix(r.Header.Get("Content-Type"), "text/csv") {
-		return problem.New(http.StatusUnsupportedMediaType, "CSV is not accepted: send NDJSON, one JSON object or a JSON array")
-	}
 	sent := &io.LimitedReader{R: r.Body, N: MaxBody + 1}
 	plain, err := decompress(sent, r.Header.Get("Content-Encoding"))
 	if err != nil {

@@ -140,7 +140,7 @@ func foreign(magic string) string {
 
 var (
 	startsAsJSON    = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["}]|^\s*\[\s*\]\s*$`)
-	resemblesJSON   = regexp.MustCompile(`^\s*(\{|\[\s*[{\["])|(?m)^\{"`)
+	resemblesJSON   = regexp.MustCompile(`^\s*(\{|\[\s*[{\["])|(?m)^\{"[^"\n]+":`)
 	startsAsParquet = regexp.MustCompile(`^PAR1[\x00-\x08\x15]|^PARE[^ -~]`)
 )
 

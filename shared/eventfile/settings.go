@@ -16,6 +16,19 @@ import (
 	"github.com/millrace/millrace/shared/problem"
 )
 
+// ParseMap reads pairs written FIELD=COLUMN, for Options.Map.
+func ParseMap(pairs []string) (map[string]string, error) {
+	mapping := map[string]string{}
+	for _, pair := range pairs {
+		field, column, found := strings.Cut(pair, "=")
+		if earlier, twice := mapping[field]; !found || twice && earlier != column {
+			return nil, problem.Invalid("cannot read the mapping %.80q: write FIELD=COLUMN, once for a field", pair)
+		}
+		mapping[field] = column
+	}
+	return mapping, nil
+}
+
 // settings are options that have been checked.
 type settings struct {
 	Options
