@@ -72,21 +72,19 @@ func confirmErasure(out *output, c *client.Client, dataset string, erase client.
 		line, _ := bufio.NewReader(out.command.InOrStdin()).ReadString('\n') // no answer is no
 		answer <- line
 	}()
+	var line string
 	select {
-	case line := <-answer:
-		if strings.EqualFold(strings.TrimSpace(line), "yes") {
-			return nil
-		}
-		if strings.HasSuffix(line, "\n") && isTerminal(out.command.InOrStdin()) {
-			return errNotErased
-		}
+	case line = <-answer:
 	case <-ctx.Done():
 	}
-	fmt.Fprintln(out.command.ErrOrStderr())
-	return errNotErased
+	if !strings.HasSuffix(line, "\n") || !isTerminal(out.command.InOrStdin()) { // nothing has ended the question's line
+		fmt.Fprintln(out.command.ErrOrStderr())
+	}
+	if !strings.EqualFold(strings.TrimSpace(line), "yes") {
+		return errors.New("nothing was erased: answer yes, or give --yes")
+	}
+	return nil
 }
-
-var errNotErased = errors.New("nothing was erased: answer yes, or give --yes")
 
 func erasuresCommand() *cobra.Command {
 	command := &cobra.Command{

@@ -141,7 +141,7 @@ func printLoaded(out *output, result runs.Committed) error {
 		return err
 	}
 	if rule := result.Rule; rule != nil {
-		notes = slices.Insert(notes, 0, fmt.Sprintf("events replaced: %d", rule.Events))
+		notes = slices.Insert(notes, 0, fmt.Sprintf("earlier events that this replaces: %d", rule.Events))
 	}
 	out.list("notes", notes)
 	return nil

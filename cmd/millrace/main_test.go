@@ -109,7 +109,12 @@ func expectOutput(t *testing.T, line, want string) {
 
 func expectFailure(t *testing.T, line, want string) {
 	t.Helper()
-	if _, stderr, status := millrace(t, line); status != 1 || !strings.Contains(stderr, want) {
-		t.Errorf("%s: status %d and %q, want 1 and %q", line, status, stderr, want)
+	expectExit(t, line, 1, want)
+}
+
+func expectExit(t *testing.T, line string, wantStatus int, want string) {
+	t.Helper()
+	if _, stderr, status := millrace(t, line); status != wantStatus || !strings.Contains(stderr, want) {
+		t.Errorf("%s: status %d and %q, want %d and %q", line, status, stderr, wantStatus, want)
 	}
 }

@@ -53,8 +53,9 @@ If a restart of the server ends the run, another is started. Ctrl-C ends the wai
 			}
 			id := reply.Value.ID
 			reply, err = waiter.await(id)
-			lost := client.HasStatus(err, http.StatusNotFound) || err == nil && reply.Value.State.Ended() && reply.Value.State != runs.Succeeded
-			if !lost || !waiter.wasCutOff || starts == mostStarts {
+			// A restart forgets a queued run, and ends one under way.
+			lost := client.HasStatus(err, http.StatusNotFound) || err == nil && waiter.wasCutOff && reply.Value.State != runs.Succeeded
+			if !lost || starts == mostStarts {
 				progress.stop()
 				return reportRun(out, reply, err)
 			}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/millrace/millrace/shared/runs"
@@ -59,11 +61,44 @@ func TestRecomputeNeedNotWait(t *testing.T) {
 	if run := recompute(t, "--no-wait"); run.ID == "" || run.State.Ended() {
 		t.Errorf("the run is %+v", run)
 	}
+	queued := "orders " + succeed(t, "recompute orders --full --no-wait")
+	expectExit(t, "runs "+queued, exitRunning, "still queued")
+	expectExit(t, "runs --wait --timeout 1ms "+queued, exitRunning, "the run goes on")
+	succeed(t, "cancel "+queued)
+	expectExit(t, "runs --wait "+queued, exitCanceled, "was canceled")
+	expectFailure(t, "runs orders none --wait", "has no run")
+	useServer(t, http.NotFoundHandler()).Close()
+	expectExit(t, "runs --wait "+queued, exitUnreachable, "no server answers")
+	expectExit(t, "recompute orders", exitUnreachable, "no server answers")
+}
+
+func TestRecomputeOutlastsARestart(t *testing.T) {
+	before := startNode(t, ordersConfig, nil)
+	after := startNode(t, ordersConfig, nil) // it knows nothing of the run
+	var restarted atomic.Bool
+	useServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case restarted.Load():
+			after.ServeHTTP(w, r)
+		case r.URL.Query().Has("wait"):
+			restarted.Store(true)
+			panic(http.ErrAbortHandler)
+		default:
+			before.ServeHTTP(w, r)
+		}
+	}))
+	stdout, stderr, status := millrace(t, "recompute orders")
+	if status != 0 || !strings.Contains(stdout, "succeeded") || !strings.Contains(stderr, "starting another") {
+		t.Errorf("status %d:\n%s%s", status, stdout, stderr)
+	}
 }
 
 func TestRecomputeFailsWithItsRun(t *testing.T) {
 	useOrders(t, orders, viewWrites(func() storetest.Fault { return storetest.FailBefore }))
-	expectFailure(t, "recompute orders", storetest.ErrInjected.Error())
+	expectExit(t, "recompute orders", exitFailed, storetest.ErrInjected.Error())
+	if got := succeed(t, "runs orders"); !strings.Contains(got, "failed") || !strings.Contains(got, storetest.ErrInjected.Error()) {
+		t.Errorf("runs orders printed\n%s", got)
+	}
 	if got := succeed(t, "status orders"); !strings.Contains(got, storetest.ErrInjected.Error()) {
 		t.Errorf("status orders printed\n%s", got)
 	}

@@ -72,4 +72,6 @@ func (c *Client) UndoLoad(ctx context.Context, dataset, id string) (Reply[runs.L
 	return call[runs.Load](ctx, c, http.MethodDelete, loadPath(dataset, id), nil)
 }
 
-func loadPath(dataset, id string) string { return datasetPath(dataset) + "/loads/" + url.PathEscape(id) }
+func loadPath(dataset, id string) string {
+	return datasetPath(dataset) + "/loads/" + url.PathEscape(id)
+}

@@ -31,10 +31,10 @@ func Retry[T any](ctx context.Context, c *Client, call func() (T, error), also .
 		if !failed.IsZero() {
 			paused += time.Since(failed)
 		}
-		if value, err = call(); ctx.Err() != nil || !c.mayPass(err, also) || paused >= c.Patience {
+		if value, err = call(); !c.mayPass(err, also) || paused >= c.Patience {
 			return nil
 		}
-		if failed.IsZero() && c.Warn != nil {
+		if failed.IsZero() && c.Warn != nil && ctx.Err() == nil {
 			c.Warn(err)
 		}
 		failed = time.Now()

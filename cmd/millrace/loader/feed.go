@@ -170,8 +170,13 @@ func (f *follower) appendSome(ctx context.Context, file *feed, records []byte) e
 	if err != nil {
 		return err
 	}
+	for _, note := range load.Notes {
+		if !f.noted[note] {
+			f.noted[note] = true
+			f.Warn("%s, from line %d: %s", f.path, file.lines+1, note)
+		}
+	}
 	file.offset, file.lines, file.rows = file.offset+int64(len(records)), file.lines+countLines(records), file.rows+load.Read
-	load.Repeated, load.ResumedAt = false, 0
 	file.mark, file.load, file.pending = lastBytes(file.mark, records), load, file.pending[len(records):]
 	return nil
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/millrace/millrace/shared/store/s3"
 )
 
+const wildcards = "*?[{"
+
 // Source is one file to load. Either it can be read at any place, or it is a stream.
 type Source struct {
 	Name   string
@@ -80,6 +82,9 @@ func onDisk(arg string) ([]Source, error) {
 	folder, pattern := arg, "*"
 	switch info, err := os.Stat(arg); {
 	case errors.Is(err, fs.ErrNotExist):
+		if !strings.ContainsAny(arg, wildcards) {
+			return nil, errors.New("there is no such file or folder")
+		}
 		folder, pattern = doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(arg)))
 	case err != nil:
 		return nil, err
@@ -150,7 +155,7 @@ func (f Finder) inBucket(ctx context.Context, address string) ([]Source, error) 
 		return Source{Name: "s3://" + name + "/" + key, open: func(ctx context.Context) (store.Object, error) { return bucket.Open(ctx, key) }}
 	}
 	prefix := key
-	if wild := strings.IndexAny(key, "*?[{"); wild >= 0 {
+	if wild := strings.IndexAny(key, wildcards); wild >= 0 {
 		prefix = key[:wild]
 	} else if key != "" && !strings.HasSuffix(key, "/") { // a key may be readable where listing is not allowed
 		switch opened, err := bucket.Open(ctx, key); {

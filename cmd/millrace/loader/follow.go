@@ -31,12 +31,13 @@ type follower struct {
 	rotated []*feed // oldest first
 	places  map[string]*place
 	order   []*place
-	since   time.Time // rotated files that were last written before this are none of its business
+	noted   map[string]bool // the server's notes that were passed on
+	since   time.Time       // rotated files that were last written before this are none of its business
 }
 
 // Follow loads a file as it grows and is rotated, until ctx ends. It returns a load for each physical file.
 func (l *Loader) Follow(ctx context.Context, path string, interval time.Duration) ([]runs.Load, error) {
-	f := &follower{Loader: l, path: path, places: map[string]*place{}}
+	f := &follower{Loader: l, path: path, places: map[string]*place{}, noted: map[string]bool{}}
 	err := f.start(ctx)
 	for err == nil && retry.Sleep(ctx, interval) {
 		err = f.poll(ctx)
@@ -52,6 +53,7 @@ func (l *Loader) Follow(ctx context.Context, path string, interval time.Duration
 	loads := []runs.Load{}
 	for _, p := range f.order {
 		if p.load.ID != "" {
+			p.load.Repeated, p.load.ResumedAt, p.load.Notes = false, 0, nil // they describe only the last append
 			loads = append(loads, p.load)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -43,8 +44,11 @@ func (l *Loader) Load(ctx context.Context, sources []Source) (result runs.Commit
 	var ids []string
 	for _, source := range sources {
 		load, err := l.stage(ctx, source)
+		if err != nil && !strings.HasPrefix(err.Error(), "cannot read "+source.Name) {
+			err = fmt.Errorf("cannot load %s: %w", source.Name, err)
+		}
 		if err != nil {
-			return result, fmt.Errorf("cannot load %s: %w", source.Name, err)
+			return result, err
 		}
 		if load.File = source.Name; slices.Contains(ids, load.ID) {
 			load.Repeated = true
@@ -155,8 +159,13 @@ func (l *Loader) held(ctx context.Context, id, name string) (runs.Load, bool, er
 				name, describeOptions(load.Options), l.Dataset, id)
 		}
 		return load, true, nil
+	case load.State != runs.Staged || l.DryRun:
+		return load, false, nil
+	case l.ID != "": // a given id does not prove that what is held is this file, and all of it
+		_, err = l.Client.UndoLoad(ctx, l.Dataset, id)
+		return load, false, err
 	}
-	return load, load.State == runs.Staged && sameOptions && !l.DryRun && (load.Rejected == 0 || l.OnError == "skip"), nil
+	return load, sameOptions && (load.Rejected == 0 || l.OnError == "skip"), nil
 }
 
 func (l *Loader) send(ctx context.Context, id, name string, body io.Reader) (runs.Load, error) {

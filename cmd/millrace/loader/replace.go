@@ -2,6 +2,7 @@ package loader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"github.com/millrace/millrace/shared/runs"
 )
 
-// checkReplacement refuses files that are loaded already, unless by this very replacement.
+// checkReplacement refuses files that have no events, or are loaded already, unless by this very replacement.
 // For a dry run, it adds the rule that would be made.
 func (l *Loader) checkReplacement(ctx context.Context, result *runs.Committed) error {
 	if l.Replace == nil {
@@ -20,6 +21,9 @@ func (l *Loader) checkReplacement(ctx context.Context, result *runs.Committed) e
 	span, err := params.Range(params.Instant(l.Replace.From), params.Instant(l.Replace.To), time.Now())
 	if err != nil {
 		return err
+	}
+	if !slices.ContainsFunc(result.Loads, func(load runs.Load) bool { return load.Accepted > 0 }) {
+		return errors.New("cannot replace events with none: check the files, or use `millrace exclude`")
 	}
 	for _, load := range result.Loads {
 		if events := load.Extent(); !events.Empty() && (events.From < span.From || events.To > span.To) {
