@@ -71,7 +71,7 @@ func (s *Settings) notText(text []byte, line int) *Error {
 	if s.EncodingOption != "" {
 		remedy = fmt.Sprintf("name its encoding, such as %swindows-1252 or utf-16le", s.EncodingOption)
 	}
-	return &Error{Line: line, Reason: `the text is not UTF-8; save the file as "CSV UTF-8", or ` + remedy}
+	return &Error{Line: line, Reason: `the text is not UTF-8, or has a zero byte; save the file as "CSV UTF-8", or ` + remedy}
 }
 
 // Quote returns the start of some input, in quotes and on one line.

@@ -41,8 +41,8 @@ type Header struct {
 	spaced   bool // spaces after a separator belong to it
 }
 
-// FindHeader returns the first row near the start of a file that has the most of the wanted
-// columns, each given as the names that it may have. If no row has any, it goes by their shape.
+// FindHeader returns the first row that has most of the wanted columns, each given as the names
+// that it may have, or else the row near the start that has the most. If none has any, it goes by their shape.
 func FindHeader(text []byte, wanted [][]string, s Settings) (*Header, error) {
 	final := len(text) <= headBytes
 	text = text[:min(len(text), headBytes)]
@@ -72,7 +72,7 @@ func FindHeader(text []byte, wanted [][]string, s Settings) (*Header, error) {
 			}
 		}
 		offset += len(each)
-		if line++; line > headLines || found > 0 && found == len(wanted) {
+		if line++; line > headLines || found > 0 && found == len(wanted) || found > max(1, len(wanted)/2) {
 			break
 		}
 	}

@@ -54,7 +54,7 @@ func (r *Rows) Next() ([][]byte, error) {
 			return nil, fmt.Errorf("line %d: a row is longer than %d MiB; look for a quote that is never closed, or shorten the row", r.nextLine, MaxRowBytes>>20)
 		}
 		r.row, r.rest, r.line = r.rest[:size], r.rest[size:], r.nextLine
-		r.nextLine += bytes.Count(r.row, lineBreak)
+		r.nextLine += r.lines
 		switch {
 		case !r.allText && !isText(r.row):
 			return nil, h.settings.notText(r.row, r.line)
@@ -97,5 +97,8 @@ func blank(cells [][]byte) bool {
 }
 
 func sameName(cell []byte, name string) bool {
+	if len(cell) > 0 && name != "" && isDigit(cell[0]) && cell[0] != name[0] { // most rows start so
+		return false
+	}
 	return event.Alike(unsafe.String(unsafe.SliceData(cell), len(cell)), name)
 }

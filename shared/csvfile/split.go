@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/millrace/millrace/shared/event"
 )
 
 // splitter sets the cells of rows apart. encoding/csv would copy every row, and
@@ -11,6 +13,7 @@ import (
 type splitter struct {
 	separator byte
 	cells     [][]byte // of the last row
+	lines     int      // that it takes
 	unquoted  []byte   // cells that are not a stretch of the text; only ever appended to
 }
 
@@ -26,7 +29,7 @@ var lineBreak = []byte{'\n'}
 
 // split reads the row that text starts with, and returns its size. final says that no text follows.
 func (s *splitter) split(text []byte, final bool) (int, outcome) {
-	s.cells = s.cells[:0]
+	s.cells, s.lines = s.cells[:0], 1
 	size := bytes.IndexByte(text, '\n') + 1
 	if size == 0 {
 		if size = len(text); !final {
@@ -45,6 +48,9 @@ func (s *splitter) split(text []byte, final bool) (int, outcome) {
 	if result == misquoted {
 		return size, result
 	}
+	if end > size {
+		s.lines = bytes.Count(text[:end], lineBreak)
+	}
 	return end, result
 }
 
@@ -57,11 +63,9 @@ func trimLineEnd(line []byte) []byte {
 
 // splitPlain looks for separators eight bytes at a time.
 func (s *splitter) splitPlain(line []byte) {
-	const ones, sevenBits = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	cells, separators, start, i := s.cells, uint64(s.separator)*ones, 0, 0
+	cells, separator, start, i := s.cells, s.separator, 0, 0
 	for ; i+8 <= len(line); i += 8 {
-		x := binary.LittleEndian.Uint64(line[i:]) ^ separators
-		for found := ^(x&sevenBits + sevenBits | x | sevenBits); found != 0; found &= found - 1 {
+		for found := event.Matches(binary.LittleEndian.Uint64(line[i:i+8]), separator); found != 0; found &= found - 1 {
 			end := i + bits.TrailingZeros64(found)>>3
 			cells, start = append(cells, line[start:end]), end+1
 		}
@@ -119,8 +123,12 @@ func (s *splitter) skipSpaces(text []byte, i int) int {
 func (s *splitter) quoted(text []byte, start int) (cell []byte, end int, closed bool) {
 	asWritten := true
 	for i := start; i < len(text); i++ {
+		if i+8 <= len(text) {
+			word := binary.LittleEndian.Uint64(text[i : i+8])
+			found := event.Matches(word, '"') | event.Matches(word, '\r')
+			i += min(bits.TrailingZeros64(found)>>3, 7)
+		}
 		switch c := text[i]; {
-		case c > '"':
 		case c == '\r':
 			asWritten = false
 		case c != '"':

@@ -13,6 +13,12 @@ const (
 	highBits = 0x8080808080808080
 )
 
+// Matches sets the high bit of each byte of word that is c, and no other bit.
+func Matches(word uint64, c byte) uint64 {
+	x := word ^ uint64(c)*lowBits
+	return ^(x&^highBits + 0x7f*lowBits | x) & highBits
+}
+
 // stops sets the high bit of the first byte of word that is a quote, a backslash
 // or a control character, and of no byte before it.
 func stops(word uint64) uint64 {

@@ -1,6 +1,7 @@
 package eventfile
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/csvfile"
+	"github.com/millrace/millrace/shared/event"
 )
 
 // sheet says what becomes of each column of a CSV file.
@@ -47,13 +49,14 @@ func (p *plan) readCSV(ctx context.Context, f *file, each func(Piece) error) err
 	if err != nil {
 		return err
 	}
-	if header.Titles > 0 {
-		p.note("the header is on line %d; what is above it was passed over", header.Line)
-	}
 	s := &sheet{plan: p, header: header}
 	if err := s.bind(); err != nil {
 		return err
 	}
+	if err := s.checkTitles(f.text.data[:header.BodyOffset]); err != nil {
+		return err
+	}
+	f.text.drop(header.BodyOffset)
 	s.observe(f.text.data[:f.wholeRows(header)])
 	_, err = p.run(ctx, func(submit func(task) error) error {
 		return f.cutCSV(header, func(rows stretch) error {
@@ -66,13 +69,12 @@ func (p *plan) readCSV(ctx context.Context, f *file, each func(Piece) error) err
 	return err
 }
 
-// readHeader leaves the window at the rows below the header.
 func (f *file) readHeader(wanted [][]string) (*csvfile.Header, error) {
 	header, err := csvfile.FindHeader(f.text.data, wanted, f.csv)
 	if err != nil {
 		return nil, f.refuseCSV(err)
 	}
-	if f.text.drop(header.BodyOffset); header.Separator == '\t' {
+	if header.Separator == '\t' {
 		f.format = TSV
 	}
 	return header, nil
@@ -166,6 +168,26 @@ func freeKey(taken map[string]bool, name string, position int) string {
 	}
 	taken[name] = true
 	return name
+}
+
+// checkTitles refuses to pass over a row above the header that has a time where events do.
+func (s *sheet) checkTitles(text []byte) error {
+	if s.header.Titles == 0 {
+		return nil
+	}
+	s.note("the header is on line %d; what is above it was passed over", s.header.Line)
+	times, err := event.NewTimeConverter(s.file.Time)
+	for rows := s.header.Rows(text, 1); err == nil; {
+		row, bad, _ := s.nextRow(rows) // no row above the header is too long
+		if row == nil && bad == nil {
+			break
+		}
+		if row != nil && times.Append(column.New(column.Timestamp()), bytes.TrimSpace(row[s.declared[0].position])) == "" {
+			err = s.refuseCSV(&csvfile.Error{Line: rows.Line(0), Reason: fmt.Sprintf(
+				"this row looks like an event, but the header is on line %d; move the header above it, or delete the row", s.header.Line)})
+		}
+	}
+	return err
 }
 
 // observe learns from the first rows how columns write numbers. Faults are left for decoding to report.

@@ -64,7 +64,7 @@ func (f *file) cutJSON(each func(stretch) error) error {
 // cutArray makes two arrays of one, at the comma after the window's last whole element.
 func (f *file) cutArray(each func(stretch) error) error {
 	w := &f.text
-	comma := lastAtDepth(w.data, 1, ',')
+	comma := event.LastAtDepth(w.data, 1, ',')
 	if comma < 0 {
 		return f.tooLarge()
 	}
@@ -75,9 +75,9 @@ func (f *file) cutArray(each func(stretch) error) error {
 
 func (f *file) cutObjects(each func(stretch) error) error {
 	w := &f.text
-	size := lastObjectLine(w.data)
+	size := event.LastObjectLine(w.data)
 	if size == 0 {
-		size = lastAtDepth(w.data, 0, '}') + 1
+		size = event.LastAtDepth(w.data, 0, '}') + 1
 	}
 	if size > 0 {
 		return each(w.take(size))

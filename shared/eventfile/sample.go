@@ -105,6 +105,7 @@ func (s *sampler) sampleCSV() error {
 	if err != nil {
 		return err
 	}
+	s.text.drop(header.BodyOffset)
 	taken := map[string]bool{}
 	var columns []keyedColumn
 	var numbers []csvfile.Cells

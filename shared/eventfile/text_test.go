@@ -70,6 +70,8 @@ func TestRefusalsNameTheRemedy(t *testing.T) {
 		{"at,id,address_country\n", options{}, `--map country="address_country", or give --missing country`},
 		{"at,country\n", options{}, `no column "id"`},
 		{"2025-06-10,1,DE\n", options{}, `no column "at", "id", "address.country"`},
+		{"2025-06-10,1,DE\nat,id,country\n", options{}, "line 1: this row looks like an event"},
+		{"at,id\n2025-06-10,1\n" + good, options{}, `no column "address.country"`},
 		{"at,id,id,country\n", options{}, "twice, as cells 2 and 3"},
 		{good, options{Map: map[string]string{"country": "land"}}, `no column "land"`},
 		{good, options{Map: map[string]string{"contry": "x"}}, "did you mean country?"},
