@@ -1,6 +1,8 @@
 """Send three million shuffled flights to a real server, with batch runs in between.
 
 Every answer must equal DuckDB's, and delta-rs must read the same events from master data.
+Then, while queries go on, files are loaded, undone and replaced, flights are excluded, a field is
+declared, master data is compacted and an airport is erased, with the same checks after each.
 
 With --cluster, five processes run on Kafka and S3. The flights arrive by HTTP, from kcat and from
 a producer that also aborts transactions, while each process and service is killed and restarted.
@@ -10,7 +12,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from flightcheck import check, cluster, data, deployment, views
+from flightcheck import check, cluster, data, deployment, operations, views
 from harness import oracle
 from harness.failure import run_script
 from harness.services import STORES
@@ -32,6 +34,7 @@ def main() -> None:
             start = deployment.single_process(binary, views.config(), Path(scratch))
         with start as target:
             check.run(database, target, Path(scratch))
+            operations.run(database, target, Path(scratch))
     print("flights: ok")
 
 

@@ -20,6 +20,8 @@ REQUEST_EVENTS = 100_000
 ROUND_ENDS = (0, 912_345, 1_925_001, FLIGHTS - 40, FLIGHTS)
 # Asked while parts of a deployment are down: two from the views alone, and one that also scans events.
 PROBES = ("totals under a view's condition", "by quarter hour", "ragged range")
+# Reading many small files is slow, so delta-rs reads the other days once they are compacted.
+ONE_WEEK = ("2001-03-29", "2001-04-04")
 
 Oracle = Callable[[str, range], list[Row]]
 
@@ -29,7 +31,7 @@ def run(database: Database, target: Deployment, scratch: Path) -> None:
 
     @cache
     def oracle(query: str, flights: range) -> list[Row]:
-        return truth.answer(database, QUERIES[query], flights)
+        return truth.answer(database, QUERIES[query], truth.among(flights))
 
     for start, end in pairwise((0, *ROUND_ENDS)):
         for body in split(range(start, end), REQUEST_EVENTS, scratch):
@@ -47,13 +49,13 @@ def run(database: Database, target: Deployment, scratch: Path) -> None:
         expect("events_read of a full run", batch_run["events_read"], FLIGHTS)
         report("a full run read every flight")
     report(_compare_all(target.client, oracle, in_batch=FLIGHTS, sent=FLIGHTS))
-    report(f"delta-rs reads the same {master.check(database, target)}")
+    report(f"delta-rs reads the same {master.check(database, target.store, '_extra', ONE_WEEK)}")
     target.finish(DATASET)
 
 
 def _send(target: Deployment, body: Body, probe: Probe) -> None:
     """Wait for the archiver before each request: with a commit for each, the table reaches a checkpoint."""
-    wait_until("events to be archived", lambda: body.events.start - master.archived(target) < ARCHIVE_EVENTS)
+    wait_until("events to be archived", lambda: body.events.start - master.archived(target.store) < ARCHIVE_EVENTS)
     target.send(DATASET, body, probe)
 
 

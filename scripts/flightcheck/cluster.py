@@ -9,12 +9,9 @@ from itertools import cycle
 from pathlib import Path
 from typing import TypeVar
 
-from deltalake import DeltaTable
-from deltalake.fs import DeltaStorageHandler
-from pyarrow.fs import FileSelector
-
 from flightcheck.deployment import Deployment, Probe
 from flightcheck.outage import BROKEN_CONNECTION, Outage, Parts
+from flightcheck.store import Store
 from flightcheck.views import DATASET
 from harness import services
 from harness.client import Client, Json, StatusError
@@ -56,11 +53,8 @@ class _Cluster:
         self._random = random.Random(seed)
         self._codecs = cycle(CODECS)
         self._bodies = self._runs = self._flights = self._aborted = 0
-        self._storage = parts.services.keys | {
-            "AWS_ENDPOINT_URL": parts.services.endpoint,
-            "AWS_REGION": "us-east-1",
-            "AWS_ALLOW_HTTP": "true",
-        }
+        options = {"AWS_ENDPOINT_URL": parts.services.endpoint, "AWS_REGION": "us-east-1", "AWS_ALLOW_HTTP": "true"}
+        self.store = Store(f"s3://{services.BUCKET}/{STORE_PREFIX}", parts.services.keys | options)
 
     @property
     def client(self) -> Client:
@@ -114,13 +108,8 @@ class _Cluster:
         wait_until(f"the consumer group to reach {ends}", lambda: self._topic.committed(GROUP) == ends, 60)
         report(f"the consumer group is at the end of {sum(ends.values()):,} offsets, {self._aborted:,} of them aborted")
 
-    def master(self, dataset: str) -> DeltaTable | None:
-        committed = any(name.endswith(".json") for name in self.master_log(dataset))
-        return DeltaTable(_master_url(dataset), storage_options=self._storage) if committed else None
-
-    def master_log(self, dataset: str) -> list[str]:
-        files = DeltaStorageHandler(_master_url(dataset), self._storage)
-        return [each.base_name for each in files.get_file_info_selector(FileSelector("_delta_log", True))]
+    def rewrite_config(self, sections: Json) -> None:
+        self._parts.servers["query"].rewrite_config(sections)
 
     def _transact(self, body: Body) -> None:
         """Abort copies of real flights before, between and after the commits: if one counted, answers would differ."""
@@ -161,10 +150,6 @@ class _Cluster:
 
         wait_until(f"{role} to take a request", attempt)
         return results[0], attempts
-
-
-def _master_url(dataset: str) -> str:
-    return f"s3://{services.BUCKET}/{STORE_PREFIX}/master/{dataset}"
 
 
 @contextmanager

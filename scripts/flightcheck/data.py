@@ -21,9 +21,13 @@ SENT_COLUMNS = "strftime(departed, '%Y-%m-%dT%H:%M:%SZ') as departed, delay, dis
 def load(database: Database, seed: int) -> None:
     """Create the table `flights`: `seq` is the shuffled order, and `_extra` what Millrace should keep there."""
     source = cached(PACKAGE, _fetch) / FILE
+    shuffled = f"hash(file_row_number + {seed * FLIGHTS})"
+    # In each of three passes over the half year, every fifth day comes together. A request then touches
+    # about 40 days and not all, which spares the store thousands of files.
+    order = f"{shuffled} % 3, dayofyear(date) % 5, {shuffled}, file_row_number"
     database.execute(f"""
         create table flights as
-        select row_number() over (order by hash(file_row_number + {seed * FLIGHTS}), file_row_number) - 1 as seq,
+        select row_number() over (order by {order}) - 1 as seq,
             date as departed, delay, distance, origin, destination,
             json_object('destination', destination)::varchar as _extra
         from read_parquet({literal(source)}, file_row_number = true)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from deltalake import DeltaTable
-
+from flightcheck.store import Store
 from harness.client import Client, Json
 from harness.failure import expect
 from harness.oracle import Body
@@ -22,6 +21,9 @@ class Deployment(Protocol):
     def client(self) -> Client:
         """A client of the query layer."""
 
+    @property
+    def store(self) -> Store: ...
+
     def send(self, dataset: str, body: Body, probe: Probe) -> None:
         """Return once the events are in the log. A deployment that makes trouble meanwhile probes throughout."""
 
@@ -31,11 +33,8 @@ class Deployment(Protocol):
     def finish(self, dataset: str) -> None:
         """Check what is particular to the deployment, once a run has taken every event."""
 
-    def master(self, dataset: str) -> DeltaTable | None:
-        """Open the dataset's master data, if it has any."""
-
-    def master_log(self, dataset: str) -> list[str]:
-        """List the names in the master data's _delta_log."""
+    def rewrite_config(self, sections: Json) -> None:
+        """Change the file that every process reads, and tell none of them."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,10 @@ class _SingleProcess:
     def client(self) -> Client:
         return self.server.client
 
+    @property
+    def store(self) -> Store:
+        return Store(str(self.server.data_dir / "store"))
+
     def send(self, dataset: str, body: Body, probe: Probe) -> None:
         expect("accepted", self.client.send_file(dataset, body.path), len(body.events))
 
@@ -55,15 +58,8 @@ class _SingleProcess:
     def finish(self, dataset: str) -> None:
         expect("lag", self.client.dataset(dataset)["lag"], 0)
 
-    def master(self, dataset: str) -> DeltaTable | None:
-        committed = any(name.endswith(".json") for name in self.master_log(dataset))
-        return DeltaTable(self._folder(dataset)) if committed else None
-
-    def master_log(self, dataset: str) -> list[str]:
-        return [path.name for path in self._folder(dataset).glob("_delta_log/*")]
-
-    def _folder(self, dataset: str) -> Path:
-        return self.server.data_dir / "store" / "master" / dataset
+    def rewrite_config(self, sections: Json) -> None:
+        self.server.rewrite_config(sections)
 
 
 @contextmanager

@@ -1,35 +1,53 @@
 """Master data, as delta-rs reads it."""
 
 import pyarrow
-from deltalake import QueryBuilder
+from deltalake import DeltaTable, QueryBuilder
 
-from flightcheck.deployment import Deployment
-from flightcheck.views import DATASET
+from flightcheck.store import Store
 from harness.failure import CheckError, expect
-from harness.oracle import Database, count, select
+from harness.oracle import Database, count, literal, select
 
-SENT = "select departed, departed::date as _date, origin, delay, distance, _extra from flights"
-STORED = "select departed::timestamp as departed, _date, origin, delay, distance, _extra from master"
+_COLUMNS = "departed::timestamp as departed, _date, origin, delay, distance"
 
 
-def archived(target: Deployment) -> int:
+def archived(store: Store) -> int:
     """Return how many events the table's log says that it has."""
-    table = target.master(DATASET)
+    table = store.master()
     return table.count() if table else 0
 
 
-def check(database: Database, target: Deployment) -> str:
-    """Fail unless master data has each flight as often as it was sent. Return a summary."""
-    table = target.master(DATASET)
+def open_table(store: Store) -> DeltaTable:
+    table = store.master()
     if table is None:
         raise CheckError("there is no master data")
-    checkpoints = [name for name in target.master_log(DATASET) if name.endswith(".checkpoint.parquet")]
-    if not checkpoints:
+    return table
+
+
+def check(database: Database, store: Store, columns: str, days: tuple[str, str] | None = None) -> str:
+    """Fail unless master data has exactly the rows of `flights`, of all days or from one to another. Return a summary.
+
+    `columns` is SQL for what to compare beside the fields that are declared from the start.
+    What was read stays in the database as `master`.
+    """
+    table, checkpoint = open_table(store), store.checkpoint()
+    if checkpoint < 0:
         raise CheckError(f"master data has no checkpoint at version {table.version()}")
-    events = pyarrow.table(QueryBuilder().register("master", table).execute("select * from master").read_all())
+    where = f"_date between {literal(days[0])} and {literal(days[1])}" if days else "true"
+    events = pyarrow.table(
+        QueryBuilder().register("master", table).execute(f"select * from master where {where}").read_all()
+    )
     database.register("master", events)
-    for what, these, those in (("missing from", SENT, STORED), ("unexpected in", STORED, SENT)):
-        expect(f"the list of events {what} master data", select(database, f"{these} except all {those} limit 5"), [])
+    sources = "(select *, departed::date as _date from flights)", "master"
+    sent, stored = (f"select {_COLUMNS}, {columns} from {source} where {where}" for source in sources)
+    if _digest(database, sent) != _digest(database, stored):
+        missing = select(database, f"{sent} except all {stored} limit 5")
+        unexpected = select(database, f"{stored} except all {sent} limit 5")
+        raise CheckError(f"master data lacks {missing}, and should not have {unexpected}")
     positions = count(database, "select distinct _epoch, _partition, _offset from master")
     expect("the number of distinct positions", positions, events.num_rows)
-    return f"{events.num_rows:,} events at version {table.version()}, with {max(checkpoints)}"
+    return f"{events.num_rows:,} events at version {table.version()}, with a checkpoint at {checkpoint}"
+
+
+def _digest(database: Database, rows: str) -> object:
+    """Their order does not matter to it, and it takes a fraction of the time of matching them."""
+    return select(database, f"select count(*), sum(hash(*columns(*))) from ({rows})")

@@ -3,7 +3,7 @@
 import re
 from zoneinfo import ZoneInfo
 
-from flightcheck.views import VIEWS, View
+from flightcheck.views import EVERY_VIEW, View
 from harness.client import Json
 from harness.oracle import Database, literal, select
 from harness.rows import DISTINCT, QUANTILE, Bound, Row
@@ -20,20 +20,25 @@ ESTIMATES = {
 def bounds(request: Json) -> dict[str, Bound]:
     return {
         name: bound
-        for name, sql in VIEWS[request["view"]].metrics.items()
+        for name, sql in EVERY_VIEW[request["view"]].metrics.items()
         for call, (_, bound) in ESTIMATES.items()
         if call in sql
     }
 
 
-def answer(database: Database, request: Json, flights: range) -> list[Row]:
-    """Answer a query over the flights at some places in the order of sending."""
-    view = VIEWS[request["view"]]
+def among(flights: range) -> str:
+    """Return the condition for some places in the order of sending."""
+    return f"seq >= {flights.start} and seq < {flights.stop}"
+
+
+def answer(database: Database, request: Json, flights: str) -> list[Row]:
+    """Answer a query over the flights that meet a condition."""
+    view = EVERY_VIEW[request["view"]]
     keys = {"time": _bucket(request)} if "granularity" in request else {}
     keys |= {name: view.dimensions[name] for name in request.get("group_by", [])}
     metrics = {name: _exact(view.metrics[name]) for name in request.get("metrics", view.metrics)}
     columns = ", ".join(f'{sql} as "{name}"' for name, sql in (keys | metrics).items())
-    conditions = [f"seq >= {flights.start}", f"seq < {flights.stop}", *_conditions(view, request)]
+    conditions = [flights, *_conditions(view, request)]
     sql = f"select {columns} from flights where ({') and ('.join(conditions)}) group by all"
     if order := [*request.get("order_by", []), *keys]:
         sql += " order by " + ", ".join(

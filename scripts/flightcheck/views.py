@@ -1,6 +1,6 @@
 """The dataset and its views. DuckDB evaluates the same SQL as the server."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.client import Json
 
@@ -56,10 +56,23 @@ VIEWS = {
 }
 
 
-def config() -> Json:
-    """Return the configuration, without a store or a log. `destination` is left undeclared."""
+# Once `destination` is declared, new flights no longer have it in `_extra`.
+_WITH_DESTINATION = VIEWS | {
+    "hub_routes": replace(VIEWS["hub_routes"], dimensions={"origin": "origin", "destination": "destination"}),
+    "arrivals": View("1d", {"destination": "destination"}, {"flights": "count(*)", "latest": "max(delay)"}),
+}
+
+# For DuckDB, to which both spellings of `destination` mean the same.
+EVERY_VIEW = _WITH_DESTINATION | VIEWS
+
+
+def config(*, with_destination: bool = False) -> Json:
+    """Return the configuration, without a store or a log. At first, `destination` is left undeclared."""
+    fields = {"origin": "string", "delay": "int", "distance": "int"}
+    if with_destination:
+        fields["destination"] = "string"
     return {
-        "datasets": {DATASET: {"time": "departed", "fields": {"origin": "string", "delay": "int", "distance": "int"}}},
+        "datasets": {DATASET: {"time": "departed", "fields": fields}},
         "views": {
             name: {
                 "dataset": DATASET,
@@ -68,8 +81,9 @@ def config() -> Json:
                 "dimensions": [key if key == sql else {key: sql} for key, sql in view.dimensions.items()],
                 "metrics": view.metrics,
             }
-            for name, view in VIEWS.items()
+            for name, view in (_WITH_DESTINATION if with_destination else VIEWS).items()
         },
         # Archiving by size alone leaves the last few events of a round only in the log.
         "batch": {"schedule": "manual", "archive": {"max_events": ARCHIVE_EVENTS, "max_age": "1h"}},
+        "housekeeping": {"every": "24h"},
     }
