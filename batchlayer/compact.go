@@ -37,7 +37,7 @@ func (r *runner) compact(ctx context.Context, settled *snapshot.Manifest, report
 	}
 	var failure error
 	join := func(t *master.Table, files []delta.File, byTime bool) {
-		for _, group := range worthJoining(files) {
+		for _, group := range worthJoining(files, byTime) {
 			if err := r.inTurn(ctx, func() error { return t.Compact(ctx, group, byTime) }); err != nil {
 				failure = cmp.Or(failure, err)
 			} else {
@@ -64,11 +64,12 @@ func (r *runner) compact(ctx context.Context, settled *snapshot.Manifest, report
 
 // worthJoining returns groups of neighbours with one day and origin. A file is joined only
 // with half as many rows or more, so that no row is written again more than a few times.
-func worthJoining(files []delta.File) (groups [][]delta.File) {
+func worthJoining(files []delta.File, byTime bool) (groups [][]delta.File) {
 	for len(files) > 0 {
 		n, rows, size := 1, files[0].Rows, files[0].Size
 		for ; n < len(files) && files[n].Day == files[0].Day && master.OriginOf(files[n]) == master.OriginOf(files[0]); n++ {
-			if rows+files[n].Rows > compactRows || size+files[n].Size > compactBytes {
+			// A sorted file is read by position, which would lose the order of what is joined to it.
+			if rows+files[n].Rows > compactRows || size+files[n].Size > compactBytes || !byTime && (master.Sorted(files[0]) || master.Sorted(files[n])) {
 				break
 			}
 			rows, size = rows+files[n].Rows, size+files[n].Size

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -80,7 +79,7 @@ func (r *runner) newErasure(p erasureParams) (*erasure, error) {
 	}
 	where := in.String()
 	if kind.List {
-		where = strings.Join(tests, " or ")
+		where = anyOf(tests)
 	}
 	if where, err = rules.Condition(where, r.Master.Fields()); err != nil {
 		return nil, problem.Invalid("values: %v", err)
@@ -88,6 +87,14 @@ func (r *runner) newErasure(p erasureParams) (*erasure, error) {
 	id, err := uuid.NewV7() // ids sort by time
 	report := runs.Erasure{ID: id.String(), State: runs.ErasurePending, Field: field.String(), Reason: p.Reason, Created: time.Now().UTC(), Done: []string{}, Remains: []string{}}
 	return &erasure{Erasure: report, Where: where, Values: p.Values}, err
+}
+
+// anyOf joins conditions as a balanced tree, since a chain of many is too deep to parse.
+func anyOf(conditions []string) string {
+	if half := len(conditions) / 2; half > 0 {
+		return "(" + anyOf(conditions[:half]) + ") or (" + anyOf(conditions[half:]) + ")"
+	}
+	return conditions[0]
 }
 
 func (e *erasure) rule() rules.Rule {
@@ -153,6 +160,8 @@ func (r *runner) finishErasures(ctx context.Context, where string) (same *erasur
 
 // carryOut may be repeated from the start after any failure.
 func (r *runner) carryOut(ctx context.Context, e *erasure) error {
+	r.erasing.Store(new(e.rule()))
+	defer r.erasing.Store(nil)
 	logKeeps, err := r.Log.Release()
 	if err != nil {
 		return err
@@ -200,7 +209,7 @@ func (r *runner) rewriteWithout(ctx context.Context, e *erasure, settled *snapsh
 	if err != nil {
 		return err
 	}
-	filter, err := rules.List{e.rule()}.Compile(r.Master.Fields())
+	filter, err := rules.List{e.rule()}.Compile(r.Master.Schema())
 	if err != nil {
 		return err
 	}

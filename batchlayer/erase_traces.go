@@ -1,12 +1,12 @@
 package batchlayer
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -16,22 +16,49 @@ import (
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
-// mention matches any of the person's values as a whole word, also as JSON would escape it.
-func (e *erasure) mention() *regexp.Regexp {
-	var spellings []string
+// mention finds any of a person's values as a whole word, in any letter case.
+type mention struct {
+	spellings map[string]bool
+	lengths   []int
+}
+
+// mention spells each value as it is, and as JSON may escape it.
+func (e *erasure) mention() mention {
+	m := mention{spellings: map[string]bool{}}
 	for _, value := range e.Values {
 		quoted, _ := json.Marshal(value) // a string always can be
-		var ascii strings.Builder
+		var ascii []byte
 		for _, unit := range utf16.Encode([]rune(value)) {
 			if unit < utf8.RuneSelf {
-				ascii.WriteRune(rune(unit))
+				ascii = append(ascii, byte(unit))
 			} else {
-				fmt.Fprintf(&ascii, `\u%04x`, unit)
+				ascii = fmt.Appendf(ascii, `\u%04x`, unit)
 			}
 		}
-		spellings = append(spellings, regexp.QuoteMeta(strings.ToValidUTF8(value, "\uFFFD")), regexp.QuoteMeta(string(quoted[1:len(quoted)-1])), regexp.QuoteMeta(ascii.String()))
+		for _, spelling := range [][]byte{[]byte(value), quoted[1 : len(quoted)-1], ascii} {
+			spelling = bytes.ToLower(spelling)
+			m.spellings[string(spelling)], m.lengths = true, append(m.lengths, len(spelling))
+		}
 	}
-	return regexp.MustCompile(`(?i)(^|[^\pL\pN_])(` + strings.Join(slices.Compact(spellings), "|") + `)($|[^\pL\pN_])`)
+	slices.Sort(m.lengths)
+	m.lengths = slices.Compact(m.lengths)
+	return m
+}
+
+func (m mention) in(text []byte) bool {
+	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || r == '_' }
+	text = bytes.ToLower(text)
+	for start := range text {
+		if inWord(utf8.DecodeLastRune(text[:start])) {
+			continue
+		}
+		for _, length := range m.lengths {
+			if end := start + length; end <= len(text) && !inWord(utf8.DecodeRune(text[end:])) && m.spellings[string(text[start:end])] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // otherRejects returns a filter that drops the person's rejects. Their bytes may not
@@ -41,7 +68,7 @@ func (e *erasure) otherRejects() func(*column.Block) *column.Block {
 	return func(rejects *column.Block) *column.Block {
 		var kept []uint32
 		for row, raw := 0, rejects.Column(eventlog.RejectRaw); row < rejects.Rows; row++ {
-			if !mention.Match(raw.Bytes(row)) {
+			if !mention.in(raw.Bytes(row)) {
 				kept = append(kept, uint32(row))
 			}
 		}
@@ -85,9 +112,9 @@ func (r *runner) account(ctx context.Context, e *erasure, after *snapshot.Manife
 		"and hold any values that they group by, sample or count distinctly, until the retention of views ends.", len(sealed))
 	mention := e.mention()
 	for _, rule := range after.Rules {
-		remains(mention.MatchString(rule.Where+" "+rule.Reason), "The text of the rule %s names the person, and the store keeps that under rules/%s/.", rule.ID, r.Name)
+		remains(mention.in([]byte(rule.Where+" "+rule.Reason)), "The text of the rule %s names the person. Withdraw it and erase again to remove that.", rule.ID)
 	}
-	remains(mention.MatchString(e.Reason), "The reason given for this erasure names the person.")
+	remains(mention.in([]byte(e.Reason)), "The reason given for this erasure names the person.")
 	uncommitted := 0
 	for _, t := range []*master.Table{r.Master, r.Rejects} {
 		infos, err := t.List(ctx)

@@ -39,12 +39,12 @@ func withoutInterrupted(all rules.List, loads []*load) rules.List {
 }
 
 func (g ledger) addFiles(ctx context.Context, loads []*load, backfill bool) error {
-	loads = slices.DeleteFunc(slices.Clone(loads), func(l *load) bool { return l.Staged == nil })
+	loads = slices.DeleteFunc(slices.Clone(loads), func(l *load) bool { return l.Staged == nil || !l.Staged.Whole })
 	var additions []master.Addition
 	var events int64
 	for _, l := range loads {
 		events += l.Staged.Accepted - l.Accepted
-		additions = append(additions, master.Addition{Number: l.Number, Rows: l.Staged.Rows, Rejected: l.Staged.Rejected - l.Rejected, Files: l.Staged.Files})
+		additions = append(additions, master.Addition{Number: l.Number, From: l.Rows, Rows: l.Staged.Rows, Rejected: l.Staged.Rejected - l.Rejected, Files: l.Staged.Files})
 	}
 	// Which copy of an event counts goes by the order of master data, which the speed layer cannot know.
 	if len(g.DedupeBy) > 0 && len(loads) > 0 {
@@ -141,7 +141,8 @@ func (g ledger) replace(ctx context.Context, loads []*load, p ruleParams) (*rule
 			return nil
 		}
 		err := g.changeRules(ctx, func(all rules.List) (rules.List, error) {
-			return append(withoutInterrupted(all, loads).Without(rule), rule), nil
+			latest, _ := g.Snapshots.Latest() // a day may have been sealed since an attempt that was interrupted
+			return append(withoutInterrupted(all, loads).Without(rule), rule), checkUnsealed(latest, rules.List{rule})
 		})
 		if err != nil {
 			return err

@@ -41,9 +41,10 @@ type load struct {
 
 // staging is the files of a load that are in no commit.
 type staging struct {
-	runs.Tally              // of the whole load, once they are
+	runs.Tally              // of the load with these files added
 	Files      []delta.File `json:"files"`
 	Rejects    []delta.File `json:"rejects,omitempty"`
+	Whole      bool         `json:"whole"` // the body has ended
 	Written    time.Time    `json:"written_at"`
 }
 
@@ -74,12 +75,20 @@ func rulesOf(all rules.List, kind rules.Kind, number int64) rules.List {
 type ledger struct {
 	*runner
 	version *master.Version
-	rules   rules.List
+	rules   rules.List // in force
+	written rules.List // also those whose loads master data lacks
 }
 
 func (r *runner) openLedger(ctx context.Context) (ledger, error) {
-	version, inForce, err := r.latestRules(ctx)
-	return ledger{r, version, inForce}, err
+	written, err := r.book.Read(ctx)
+	if err != nil {
+		return ledger{}, err
+	}
+	version, err := r.Master.Latest(ctx)
+	if err != nil {
+		return ledger{}, err
+	}
+	return ledger{r, version, inForce(written, version), written}, nil
 }
 
 func (r *runner) loadKey(id string) string { return "loads/" + r.Name + "/" + id + ".json" }
@@ -89,7 +98,7 @@ func (r *runner) saveLoad(ctx context.Context, l *load) error {
 }
 
 func (g ledger) newLoad(id, file string) *load {
-	return &load{Load: runs.Load{ID: id, File: file, State: runs.Staging, Started: time.Now().UTC()}, Number: loadNumber(id, g.rules), Schema: g.ID}
+	return &load{Load: runs.Load{ID: id, File: file, State: runs.Staging, Started: time.Now().UTC()}, Number: loadNumber(id, g.written), Schema: g.ID}
 }
 
 // find returns a load as it stands, or nil.
@@ -101,14 +110,17 @@ func (g ledger) find(ctx context.Context, id string) (*load, error) {
 		return nil, err
 	}
 	switch rows, committed := g.version.LoadRows(l.Number); {
-	case committed && l.Staged != nil && rows >= l.Staged.Rows:
+	case committed && l.Staged != nil && l.Staged.Whole && rows == l.Staged.Rows:
 		if err := g.settle(ctx, l); err != nil {
 			return nil, err
 		}
 	case !committed && l.committed(): // a backup may have the record, and not the commit
 		l.State, l.Tally, l.Staged = runs.Staging, runs.Tally{}, nil
-	case rows < l.Rows:
-		l.Rows, l.Accepted, l.Staged = rows, min(l.Accepted, rows), nil
+	case committed && rows != l.Rows: // or a commit took effect after its failure was reported
+		if l.Staged != nil {
+			l.FirstEvent, l.LastEvent = l.Staged.FirstEvent, l.Staged.LastEvent
+		}
+		l.State, l.Rows, l.Accepted, l.Staged = runs.Loaded, rows, max(rows-l.Rejected, 0), nil
 	}
 	if l.Staged != nil && time.Since(l.Staged.Written) > stagedLife {
 		l.dropStaged()
@@ -131,7 +143,7 @@ func (l *load) dropStaged() {
 // settle follows the commit of a load's events with that of its rejects. It does no harm to repeat.
 func (r *runner) settle(ctx context.Context, l *load) error {
 	if len(l.Staged.Rejects) > 0 {
-		if err := r.Rejects.CommitLoads(ctx, []master.Addition{{Number: l.Number, Rows: l.Staged.Rows, Files: l.Staged.Rejects}}, false); err != nil {
+		if err := r.Rejects.CommitLoads(ctx, []master.Addition{{Number: l.Number, From: l.Rows, Rows: l.Staged.Rows, Files: l.Staged.Rejects}}, false); err != nil {
 			return err
 		}
 	}
@@ -176,7 +188,7 @@ func (g ledger) get(ctx context.Context, id string) (l *load, err error) {
 		l, err = g.find(ctx, id)
 	}
 	if l == nil && err == nil {
-		err = problem.NotFound("the dataset %s has no load %.140q: GET /v1/datasets/%[1]s/loads lists them", g.Name, id)
+		err = problem.NotFound("the dataset %s has no load %.140q: `millrace loads %[1]s` lists them", g.Name, id)
 	}
 	return l, err
 }

@@ -51,7 +51,7 @@ func (s *stager) take(ctx context.Context, p eventfile.Piece) error {
 		first, events = s.tally.Rows, events.Slice(int(known), events.Rows)
 	case len(p.Rejects) > 0 && !s.skipErrors:
 		bad := &p.Rejects[0]
-		refusal := problem.Invalid("%v. Nothing was loaded: correct it, or set on_error to skip to keep it among the rejects.", bad)
+		refusal := problem.Invalid("%v. Nothing was loaded: correct it, or add --on-error skip (on_error=skip) to keep it among the rejects.", bad)
 		refusal.Line, refusal.Field = bad.Line, bad.Field
 		return refusal
 	}
@@ -71,7 +71,7 @@ func (s *stager) take(ctx context.Context, p eventfile.Piece) error {
 	if s.size < stageBytes {
 		return nil
 	}
-	return s.flush(ctx, !s.load.Appends)
+	return s.flush(ctx, false)
 }
 
 func (s *stager) hold(held []*column.Block, b *column.Block, first int64) []*column.Block {
@@ -88,7 +88,8 @@ func (s *stager) hold(held []*column.Block, b *column.Block, first int64) []*col
 }
 
 // flush starts to write what is held, once what was before it is written.
-func (s *stager) flush(ctx context.Context, record bool) error {
+// The load's record then lists the files, which keeps housekeeping from them.
+func (s *stager) flush(ctx context.Context, last bool) error {
 	if err := s.writing.Wait(); err != nil {
 		return err
 	}
@@ -104,22 +105,29 @@ func (s *stager) flush(ctx context.Context, record bool) error {
 			return err
 		}
 		staged := s.load.Staged
-		*staged = staging{Tally: tally, Files: append(staged.Files, files...), Rejects: append(staged.Rejects, rejectFiles...), Written: time.Now().UTC()}
-		if !record {
+		*staged = staging{Tally: tally, Files: append(staged.Files, files...), Rejects: append(staged.Rejects, rejectFiles...), Whole: last, Written: time.Now().UTC()}
+		switch {
+		case s.load.committed() && tally.Rows == s.load.Rows:
+			s.load.Staged = nil
 			return nil
+		case s.load.committed():
+		case last:
+			s.load.State = runs.Staged
+		default:
+			s.load.State = runs.Staging
 		}
 		return s.saveLoad(ctx, s.load)
 	}))
 	return nil
 }
 
-// finish writes the rest. The caller records that.
+// finish writes the rest. An append that has no new rows leaves nothing staged.
 func (s *stager) finish(ctx context.Context) error {
 	if s.dryRun {
 		s.load.Staged.Tally = s.tally
 		return nil
 	}
-	if err := s.flush(ctx, false); err != nil {
+	if err := s.flush(ctx, true); err != nil {
 		return err
 	}
 	return s.writing.Wait()

@@ -2,10 +2,12 @@ package batchlayer
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/runs"
 )
@@ -40,8 +42,17 @@ func (g ledger) excludeLoad(ctx context.Context, l *load) (err error) {
 			return other.State != runs.Loaded || len(rulesOf(replacing, rules.Replace, other.Number)) == 0
 		})
 	}
+	replays, err := g.list(ctx, replayPrefix)
+	if err != nil {
+		return err
+	}
 	var undoing rules.List
 	for _, l := range loads {
+		for _, replay := range replays {
+			if replay.State == runs.Loaded && len(replay.Replayed[master.LoadStream(l.Number)]) > 0 {
+				return problem.New(http.StatusConflict, "rejects of the load %s count as the load %s: undo that first, and replay the other rejects again afterwards", l.ID, replay.ID)
+			}
+		}
 		rule := rules.New(rules.Undo, l.Extent(), "", []int64{l.Number})
 		rule.Reason, rule.Events, rule.Among = "the load "+l.ID+" is undone", l.Accepted, eventlog.Cut{master.LoadStream(l.Number): l.Rows}
 		undoing = append(undoing, rule)

@@ -87,7 +87,10 @@ func (r *runner) upload(ctx context.Context, id string, body *params.Stream, p u
 		}
 		had, repeated, read := l.report().Rows, l.State == runs.Loaded, int64(0)
 		if !repeated || p.FirstRow != nil {
-			if read, err = r.stageAndRecord(ctx, l, body, p); err != nil {
+			if read, err = r.stage(ctx, l, body, p); err != nil {
+				if problem.From(err).Status == http.StatusBadRequest { // a corrected file has other rows
+					err = cmp.Or(r.discard(ctx, l), err)
+				}
 				return err
 			}
 			repeated = repeated && l.Staged == nil
@@ -128,22 +131,6 @@ func (g ledger) resume(ctx context.Context, id string, p uploadParams) (*load, e
 	return l, nil
 }
 
-func (r *runner) stageAndRecord(ctx context.Context, l *load, body *params.Stream, p uploadParams) (int64, error) {
-	read, err := r.stage(ctx, l, body, p)
-	switch {
-	case err != nil && body.Err() == nil && ctx.Err() == nil && problem.From(err).Status == http.StatusBadRequest:
-		return 0, cmp.Or(r.discard(ctx, l), err) // a corrected file has other rows
-	case err != nil:
-		return 0, err
-	case l.committed() && l.Staged.Rows == l.Rows:
-		l.Staged = nil
-		return read, nil
-	case !l.committed():
-		l.State = runs.Staged
-	}
-	return read, r.saveLoad(ctx, l)
-}
-
 // stage reads a body into the load's files, and returns how many rows it has.
 func (r *runner) stage(ctx context.Context, l *load, body *params.Stream, p uploadParams) (int64, error) {
 	options, _, err := p.reading()
@@ -167,7 +154,7 @@ func (r *runner) stage(ctx context.Context, l *load, body *params.Stream, p uplo
 	if cause := cmp.Or(body.Err(), ctx.Err()); cause != nil {
 		err = problem.Unavailable("the file broke off (%v), and nothing of it shows: send it again to resume", cause)
 		if s.size > 0 && !l.Appends {
-			err = cmp.Or(s.flush(writing, true), err)
+			err = cmp.Or(s.flush(writing, false), err)
 		}
 	}
 	if err != nil {
@@ -176,7 +163,9 @@ func (r *runner) stage(ctx context.Context, l *load, body *params.Stream, p uplo
 	if s.next < s.tally.Rows && p.FirstRow == nil {
 		return 0, problem.Invalid("the file has %d rows, but %d were staged under this id, so it is another file: those are dropped, so send it again", s.next, s.tally.Rows)
 	}
-	err = s.finish(ctx)
+	if err := s.writing.Wait(); err != nil { // which reads the load
+		return 0, err
+	}
 	l.Notes = summary.Notes
-	return s.next - first, err
+	return s.next - first, s.finish(ctx)
 }

@@ -29,16 +29,20 @@ type plan struct {
 	version    *master.Version
 	force      calendar.Span
 	sealBefore int64
+	erasing    rules.List // whose events must not reach the views of a sealed day
 }
 
 func (r *runner) newPlan(base *snapshot.Manifest, version *master.Version, inForce rules.List, force calendar.Span) *plan {
 	p := &plan{source: r.Handle, views: r.Distinct(), base: base, version: version, force: force, sealBefore: firstDayKept(r.Retention.Events)}
 	p.next = snapshot.Manifest{
 		MasterVersion: version.Version, Progress: version.Progress, Loads: version.Loads, Schema: r.Schema, DedupeBy: r.DedupeBy,
-		Rules: inForce, Horizon: base.Horizon, Erasures: max(base.Erasures, r.erasures.Load()),
+		Rules: inForce, Horizon: base.Horizon, Erasures: base.Erasures,
 	}
 	if first := firstDayKept(r.Retention.Views); r.Retention.Views > 0 && (base.Horizon == 0 || first > base.Horizon) {
 		p.next.Horizon = first
+	}
+	if erasing := r.erasing.Load(); erasing != nil {
+		p.erasing, p.sealBefore = rules.List{*erasing}, calendar.AllTime().From
 	}
 	for _, v := range r.Views {
 		p.next.Views = append(p.next.Views, snapshot.View{Name: v.Name, ID: v.ID, Spec: v.Spec})
@@ -111,7 +115,7 @@ func (t *task) describe(start int64, inForce rules.List) {
 // reuse takes over what still holds of a day, and reports whether anything is left to compute.
 func (p *plan) reuse(t *task, old snapshot.Day) bool {
 	// A day is computed afresh as it is sealed: a damaged view file could not be mended later.
-	t.day.Sealed = t.day.Start < p.sealBefore
+	t.day.Sealed = t.day.Start < p.sealBefore && !(old.Inputs == t.day.Inputs && failsIn(old, p.views))
 	reusable := old.Inputs == t.day.Inputs && !t.day.Sealed && !p.force.Overlaps(calendar.DayOf(t.day.Start)) && slices.Equal(p.base.DedupeBy, p.next.DedupeBy)
 	if reusable {
 		t.day.Keys, t.day.Duplicates, t.day.Excluded = old.Keys, old.Duplicates, old.Excluded
@@ -126,6 +130,11 @@ func (p *plan) reuse(t *task, old snapshot.Day) bool {
 	return len(t.views) > 0 || !reusable && (len(p.next.DedupeBy) > 0 || len(t.rules) > 0 || t.day.Sealed)
 }
 
+// failsIn reports whether a view's expression fails on a day, which then needs its raw events.
+func failsIn(day snapshot.Day, views []*view.View) bool {
+	return slices.ContainsFunc(views, func(v *view.View) bool { return day.Views[v.ID].Failure != "" })
+}
+
 // extend adds a sealed day's late events, which are the task's files, to what it has. Views that are
 // no longer defined keep their files, which nothing could replace.
 func (p *plan) extend(t *task, old snapshot.Day) bool {
@@ -133,7 +142,7 @@ func (p *plan) extend(t *task, old snapshot.Day) bool {
 	if *t.day = old; len(t.files) == 0 {
 		return false
 	}
-	t.sealed, t.day.Views = &old, maps.Clone(old.Views)
+	t.sealed, t.day.Views, t.rules = &old, maps.Clone(old.Views), append(t.rules, p.erasing...)
 	t.day.Events, t.day.Extent, t.day.Inputs = old.Events+late.Events, old.Extent.Hull(late.Extent), late.Inputs
 	for id, output := range old.Views {
 		if output.Failure == "" && !hasView(p.views, id) {

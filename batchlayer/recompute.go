@@ -39,6 +39,7 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 		return 0, err
 	}
 	var version *master.Version
+	erasures := r.erasures.Load() // before the version, which then lacks what they erased
 	reusable := base
 	if run.Trigger == runs.Definitions || run.Trigger == runs.Overdue || run.Trigger == runs.Retry {
 		if reusable, _, err = r.withoutMissing(ctx, base); err != nil {
@@ -58,6 +59,9 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 		return 0, err
 	}
 	p := r.newPlan(reusable, version, inForce(all, version), run.Force)
+	if run.Trigger != runs.Definitions { // whose version of master data may be from before the erasure
+		p.next.Erasures = max(base.Erasures, erasures)
+	}
 	if err := p.fill(); err != nil {
 		return 0, err
 	}
@@ -101,7 +105,7 @@ func (r *runner) computeAll(ctx context.Context, run *runs.Run, tasks []*task) e
 			}
 			for _, v := range t.views {
 				if failure := t.day.Views[v.ID].Failure; failure != "" {
-					r.logger.Warn("cannot compute a day, so queries will scan it", "view", v.Name, "day", calendar.DayName(t.day.Start), "error", failure)
+					r.logger.Warn("cannot compute a day, so queries will scan it, and retention keeps its events", "view", v.Name, "day", calendar.DayName(t.day.Start), "error", failure)
 				}
 			}
 			r.update(run, func() {

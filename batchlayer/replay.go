@@ -63,23 +63,20 @@ func (r *runner) replay(ctx context.Context, p replayParams) (outcome runs.Repla
 			return err
 		}
 		l := g.newLoad(id, "rejects")
-		l.Appends, l.Replayed = true, dedupe.Repeats{} // nothing is recorded before the end
 		s := r.newStager(l, 0)
 		s.dryRun = p.DryRun
-		outcome.StillRejected, err = g.decodeRejects(ctx, done, decoder, s)
-		if err != nil {
-			return cmp.Or(s.writing.Wait(), err)
+		fitting := dedupe.Repeats{}
+		outcome.StillRejected, err = g.decodeRejects(ctx, done, fitting, decoder, s)
+		if err = cmp.Or(s.writing.Wait(), err); err != nil {
+			return err
 		}
 		if outcome.Replayed = s.tally.Accepted; p.DryRun {
 			return nil
 		} else if outcome.Replayed == 0 {
 			return r.show(ctx) // an earlier call may have been cut short
 		}
-		if err := s.finish(ctx); err != nil {
-			return err
-		}
-		l.State = runs.Staged
-		if err = r.saveLoad(ctx, l); err == nil {
+		l.Replayed = fitting
+		if err = s.finish(ctx); err == nil {
 			err = g.commit(ctx, []*load{l}, false)
 		}
 		outcome.Load = new(l.report())
@@ -89,7 +86,8 @@ func (r *runner) replay(ctx context.Context, p replayParams) (outcome runs.Repla
 }
 
 // decodeRejects stages the rejects that fit, but for those done and those of undone loads, and counts the rest.
-func (g ledger) decodeRejects(ctx context.Context, done dedupe.Repeats, decoder *event.Decoder, into *stager) (still int64, err error) {
+// It adds their positions to fitting.
+func (g ledger) decodeRejects(ctx context.Context, done, fitting dedupe.Repeats, decoder *event.Decoder, into *stager) (still int64, err error) {
 	version, err := g.Rejects.Latest(ctx)
 	if err != nil {
 		return 0, err
@@ -104,7 +102,7 @@ func (g ledger) decodeRejects(ctx context.Context, done dedupe.Repeats, decoder 
 				case decoder.Decode(rejects.Column(eventlog.RejectRaw).Bytes(row)) != nil:
 					still++
 				default:
-					into.load.Replayed[stream] = append(into.load.Replayed[stream], offset)
+					fitting[stream] = append(fitting[stream], offset)
 				}
 			}
 			return into.take(ctx, eventfile.Piece{Events: decoder.Block().Compact()})

@@ -93,8 +93,8 @@ func (r *runner) loadReports(ctx context.Context, _ none) (gin.H, error) {
 }
 
 func (r *runner) ruleReports(ctx context.Context, _ none) (gin.H, error) {
-	_, list, err := r.latestRules(ctx)
-	return gin.H{"rules": list}, err
+	g, err := r.openLedger(ctx)
+	return gin.H{"rules": g.rules}, err
 }
 
 func (r *runner) erasureReports(ctx context.Context, _ none) (gin.H, error) {

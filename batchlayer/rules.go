@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rules"
+	"github.com/millrace/millrace/shared/snapshot"
 )
 
 // ruleParams is a rule as its client wrote it.
@@ -24,6 +25,8 @@ type ruleParams struct {
 	Where  string         `json:"where"`
 	Reason string         `json:"reason"`
 	DryRun bool           `json:"dry_run"`
+
+	KeepSealed bool `json:"keep_sealed"`
 }
 
 // inForce leaves out the rules of replacements that were never committed.
@@ -34,18 +37,6 @@ func inForce(all rules.List, version *master.Version) rules.List {
 			return !committed
 		})
 	})
-}
-
-func (r *runner) latestRules(ctx context.Context) (*master.Version, rules.List, error) {
-	all, err := r.book.Read(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	version, err := r.Master.Latest(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return version, inForce(all, version), nil
 }
 
 // draft checks a rule, and finds the events that it matches now.
@@ -73,7 +64,7 @@ func (r *runner) draft(ctx context.Context, kind rules.Kind, given ruleParams, l
 		return rule, err
 	}
 	rule = rules.New(kind, span, where, loads)
-	rule.Reason, rule.Events = given.Reason, found.events
+	rule.Reason, rule.Events, rule.KeepSealed = given.Reason, found.events, given.KeepSealed && kind == rules.Exclude
 	if kind == rules.Replace {
 		rule.Among = found.before
 	}
@@ -98,7 +89,7 @@ type matches struct {
 // search passes over the rule's own loads. If strict, it fails on an event that the condition fails on.
 func (r *runner) search(ctx context.Context, files []delta.File, rule rules.Rule, strict bool) (matches, error) {
 	found := matches{before: eventlog.Cut{}}
-	filter, err := rules.List{rule}.Compile(r.Master.Fields())
+	filter, err := rules.List{rule}.Compile(r.Master.Schema())
 	if err != nil {
 		return found, err
 	}
@@ -142,15 +133,19 @@ func (r *runner) changeRules(ctx context.Context, edit func(rules.List) (rules.L
 			_, applied := latest.Rules.Find(rule.ID)
 			return applied
 		})
-		changed := append(withdrawn, after.Without(before...)...)
-		for _, day := range slices.Backward(latest.Days) {
-			if day.Sealed && len(changed.Within(day.Extent)) > 0 {
-				return nil, problem.New(http.StatusConflict, "the raw events of %s have expired, so its views cannot be computed again and nothing was changed: "+
-					"only a change that lies wholly after that day is possible", calendar.DayName(day.Start))
-			}
-		}
-		return after, nil
+		return after, checkUnsealed(latest, append(withdrawn, after.Without(before...)...))
 	})
+}
+
+func checkUnsealed(m *snapshot.Manifest, changed rules.List) error {
+	changed = changed.Keep(func(rule rules.Rule) bool { return !rule.KeepSealed })
+	for _, day := range slices.Backward(m.Days) {
+		if day.Sealed && len(changed.Within(day.Extent)) > 0 {
+			return problem.New(http.StatusConflict, "the raw events of %s have expired, so its views cannot be computed again and nothing was changed: "+
+				"change only later days or, for a new rule, add keep_sealed (--keep-sealed) to leave those views as they are", calendar.DayName(day.Start))
+		}
+	}
+	return nil
 }
 
 func (r *runner) exclude(ctx context.Context, given ruleParams) (rules.Rule, error) {
@@ -172,7 +167,7 @@ func (r *runner) withdraw(ctx context.Context, id string) (rule rules.Rule, err 
 	err = r.applyRules(ctx, func(all rules.List) (rules.List, error) {
 		var found bool
 		if rule, found = all.Find(id); !found {
-			return nil, problem.NotFound("the dataset %s has no rule %.80q: GET /v1/datasets/%[1]s/rules lists them", r.Name, id)
+			return nil, problem.NotFound("the dataset %s has no rule %.80q: `millrace rules %[1]s` lists them", r.Name, id)
 		}
 		if rule.Kind != rules.Exclude {
 			return nil, problem.New(http.StatusConflict, "the rule %s belongs to a load: undo a replacement's load, or load an undone file again", id)

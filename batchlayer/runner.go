@@ -46,6 +46,7 @@ type runner struct {
 	// turn is held by a run, and by whatever must not change rules or files under one.
 	turn     *semaphore.Weighted
 	next     atomic.Pointer[dataset.Handle] // the definition that is being switched to
+	erasing  atomic.Pointer[rules.Rule]     // of the erasure under way
 	erasures atomic.Int64                   // the least that the next snapshot must count
 
 	mu      sync.Mutex

@@ -57,8 +57,12 @@ func (r *runner) learnUses(ctx context.Context, kept []snapshot.Entry, oldest in
 	return nil
 }
 
-// sweep deletes the snapshots before oldest, and the files that nothing has reached for grace. The caller has the turn.
+// sweep deletes the snapshots before oldest, and the files that nothing has reached for grace.
+// A grace of 0, an erasure's, does without comparing clocks. The caller has the turn.
 func (r *runner) sweep(ctx context.Context, oldest int64, grace time.Duration, report *runs.Tidied) error {
+	if err := r.book.Forget(ctx, grace); err != nil {
+		return err
+	}
 	expired, err := r.Snapshots.Expire(ctx, oldest)
 	if report.SnapshotsDeleted += expired; err != nil {
 		return err

@@ -59,7 +59,7 @@ func sieveOf(repeats dedupe.Repeats) sieve {
 }
 
 func (t *task) compute(ctx context.Context, memory int, progress func(events int)) (err error) {
-	if t.excluded, err = t.rules.Compile(t.Master.Fields()); err != nil {
+	if t.excluded, err = t.rules.Compile(t.Master.Schema()); err != nil {
 		return err
 	}
 	if t.sealed != nil && len(t.DedupeBy) > 0 {
@@ -97,8 +97,14 @@ func (t *task) write(ctx context.Context, memory int, s sieve, progress func(eve
 		return err
 	}
 	for _, b := range builders {
-		if t.sealed != nil {
+		switch {
+		case t.sealed != nil && b.output.Failure != "":
+			return fmt.Errorf("cannot add the late events of %s, whose raw events have expired, to the view %s (%s): "+
+				"keep out the event at fault with `millrace exclude %s --where … --keep-sealed`", calendar.DayName(t.day.Start), b.view.Name, b.output.Failure, t.Name)
+		case t.sealed != nil:
 			b.output.Files = slices.Concat(t.sealed.Views[b.view.ID].Files, b.output.Files)
+		case b.output.Failure != "":
+			t.day.Sealed = false
 		}
 		t.day.Views[b.view.ID] = b.output
 	}

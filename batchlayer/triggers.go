@@ -102,10 +102,10 @@ func (r *runner) outdated(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	version, inForce, err := r.latestRules(ctx)
+	g, err := r.openLedger(ctx)
 	if err != nil {
 		return false, err
 	}
-	backfills, err := version.LoadedSince(latest.Loads, master.FromBackfill)
-	return len(backfills) > 0 || inForce.Meaning() != latest.Rules.Meaning(), err
+	backfills, err := g.version.LoadedSince(latest.Loads, master.FromBackfill)
+	return len(backfills) > 0 || g.rules.Meaning() != latest.Rules.Meaning(), err
 }

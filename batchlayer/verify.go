@@ -174,7 +174,7 @@ func (a audit) recomputeDay(ctx context.Context, day snapshot.Day, files []delta
 		_, sound := stored[v]
 		return !sound
 	})
-	if t.excluded, err = t.rules.Compile(a.Master.Fields()); err != nil {
+	if t.excluded, err = t.rules.Compile(a.Master.Schema()); err != nil {
 		return err
 	}
 	repeats, err := t.repeats(ctx, a.taskMemory, func([]byte) error { return nil })

@@ -70,7 +70,7 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		if day.Sealed {
 			return nil, sealed(q, day, indexed && l.readable(output))
 		}
-		excluded, err := m.Rules.Within(day.Extent).Compile(d.Master.Fields())
+		excluded, err := m.Rules.Within(day.Extent).Compile(d.Master.Schema())
 		if err != nil {
 			return nil, err
 		}

@@ -69,7 +69,7 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 		g.want.Columns = slices.Compact(slices.Sorted(slices.Values(append(g.want.Columns, l.Dedupe().Columns()...))))
 	}
 	var err error
-	if g.excluded, err = m.Exclusions().Compile(l.Master.Fields()); err != nil {
+	if g.excluded, err = m.Exclusions().Compile(l.Master.Schema()); err != nil {
 		return nil, err
 	}
 	g.want = g.excluded.Select(g.want)

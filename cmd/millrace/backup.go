@@ -25,9 +25,7 @@ func backupCommand() *cobra.Command {
 
 The copy has every event that was archived when it began; "millrace recompute" archives all that is in the log.`,
 		Example: "  millrace backup /backups/2026-03-01\n  millrace backup s3://backups/millrace/2026-03-01 --config prod.yaml",
-	}, func(ctx context.Context, own, place store.Store, progress func(backup.Copied)) (backup.Copied, error) {
-		return backup.Save(ctx, own, place, progress)
-	})
+	}, backup.Save)
 }
 
 func restoreCommand() *cobra.Command {

@@ -26,6 +26,7 @@ Master data stays as it is, and "millrace withdraw" brings the events back.`,
 	}
 	var events client.Selection
 	addSelectionFlags(command.Flags(), &events)
+	command.Flags().BoolVar(&events.KeepSealed, "keep-sealed", false, "leave the views of days whose raw events have expired as they are")
 	dryRun := command.Flags().Bool("dry-run", false, "count the events, and make no rule")
 	out := newOutput(command)
 	withPatientServer(out, func(c *client.Client, progress *progress, args []string) error {

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/delta"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
 )
@@ -97,7 +99,8 @@ func requireEmpty(ctx context.Context, s store.Store, otherwise string) error {
 	return err
 }
 
-// checkWhole looks for the files of each table's newest version, and of each dataset's sealed days, which cannot be computed again.
+// checkWhole looks for all that cannot be computed again: the rules, the files of each table's
+// newest version, and for each day of the newest snapshot its master files or, if sealed, its views.
 func checkWhole(ctx context.Context, s store.Store) error {
 	infos, err := s.List(ctx, "", "")
 	if err != nil {
@@ -123,7 +126,8 @@ func checkWhole(ctx context.Context, s store.Store) error {
 }
 
 func neededBy(ctx context.Context, s store.Store, root string) (keys []string, err error) {
-	state, err := delta.Open(s, root, "").Latest(ctx)
+	table := delta.Open(s, root, "")
+	state, err := table.Latest(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -139,12 +143,22 @@ func neededBy(ctx context.Context, s store.Store, root string) (keys []string, e
 		return nil, err
 	}
 	latest, _ := history.Latest()
+	if state, err = table.At(ctx, latest.MasterVersion); err != nil {
+		return nil, err
+	}
+	unsealed := map[string]bool{}
 	for _, day := range latest.Days {
-		for _, f := range day.Files() {
-			if day.Sealed {
+		if unsealed[calendar.DayName(day.Start)] = !day.Sealed; day.Sealed {
+			for _, f := range day.Files() {
 				keys = append(keys, f.Key)
 			}
 		}
 	}
-	return keys, nil
+	for _, f := range state.Files {
+		if unsealed[f.Day] {
+			keys = append(keys, root+"/"+f.Path)
+		}
+	}
+	_, err = rules.Book{Store: s, Dataset: name}.Read(ctx)
+	return keys, err
 }

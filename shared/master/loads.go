@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/millrace/millrace/shared/delta"
@@ -45,11 +46,11 @@ func (v *Version) LoadRows(number int64) (rows int64, committed bool) {
 	return rows, committed
 }
 
-// Addition is the staged files that take a load to so many rows.
+// Addition is the staged files that take a load from so many rows to so many.
 type Addition struct {
-	Number, Rows int64
-	Rejected     int64 // of the added rows
-	Files        []delta.File
+	Number, From, Rows int64
+	Rejected           int64 // of the added rows
+	Files              []delta.File
 }
 
 // CommitLoads adds, in one commit, those of the additions that the table lacks.
@@ -67,6 +68,8 @@ func (t *Table) CommitLoads(ctx context.Context, additions []Addition, backfill 
 		for _, a := range additions {
 			if rows, committed := base.LoadRows(a.Number); committed && rows >= a.Rows {
 				continue
+			} else if rows > a.From {
+				return fmt.Errorf("cannot add rows from %d on to a load that has %d by now: send them again", a.From, rows)
 			}
 			change.Txns[loadTxn(a.Number)], loads.Rejected = a.Rows, loads.Rejected+a.Rejected
 			for _, f := range a.Files {

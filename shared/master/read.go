@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -63,7 +62,10 @@ func (t *Table) ReadFile(ctx context.Context, f delta.File, want eventlog.Select
 		if b, err = t.Conform(b, want.Columns); err != nil {
 			return err
 		}
-		if err := errors.Join(ctx.Err(), each(b)); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := each(b); err != nil {
 			return err
 		}
 	}
@@ -95,6 +97,11 @@ func (t *Table) open(f delta.File, object store.Object) (*columnfile.Reader, err
 func (t *Table) Conform(b *column.Block, names []string) (*column.Block, error) {
 	if t.schema == nil {
 		return b, nil
+	}
+	for i := 0; names == nil && i < len(b.Names); i++ { // whoever asks for all may write them back
+		if !slices.ContainsFunc(t.fields, func(f column.Field) bool { return f.Name == b.Names[i] }) {
+			return nil, fmt.Errorf("cannot keep the field %s, which another process has declared since this one read the schema: reload or restart this one", b.Names[i])
+		}
 	}
 	conformed, err := event.Conform(b, *t.schema, eventlog.WithoutPositions(names))
 	if err != nil {
@@ -154,7 +161,7 @@ func (t *Table) ReadBetween(ctx context.Context, v *Version, from, to eventlog.C
 // ReadInOrder is ReadFile with the rows in the order of their arrival, which compaction may have changed.
 // The selection must have the positions.
 func (t *Table) ReadInOrder(ctx context.Context, f delta.File, want eventlog.Selection, each func(*column.Block) error) error {
-	if f.Tags[sortedTag] == "" {
+	if !Sorted(f) {
 		return t.ReadFile(ctx, f, want, each)
 	}
 	blocks, err := t.readWhole(ctx, f, want)

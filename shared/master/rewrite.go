@@ -33,7 +33,7 @@ func (t *Table) Compact(ctx context.Context, files []delta.File, byTime bool) er
 		for _, b := range some {
 			blocks, size = append(blocks, b), size+b.FlatSize()
 		}
-		if f.Tags[sortedTag] != "" {
+		if Sorted(f) {
 			tags[sortedTag] = "true"
 		}
 	}

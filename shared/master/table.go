@@ -63,6 +63,9 @@ type Version struct {
 // Fields returns the table's columns: the time first, and the positions last.
 func (t *Table) Fields() []column.Field { return t.fields }
 
+// Schema returns every field that master data has ever had.
+func (t *Table) Schema() schema.Schema { return *t.schema }
+
 // List returns the data files in the store, whether or not a commit has them. Their keys are paths within the table.
 func (t *Table) List(ctx context.Context) ([]store.Info, error) {
 	infos, err := t.store.List(ctx, t.root+"/"+delta.DateColumn+"=", "")

@@ -77,6 +77,9 @@ func OriginOf(f delta.File) Origin {
 	return FromLog
 }
 
+// Sorted reports whether compaction has put a file's rows in order of time.
+func Sorted(f delta.File) bool { return f.Tags[sortedTag] != "" }
+
 // Content identifies the rows of some files. Compaction does not change it.
 func Content(files ...delta.File) (sum int64) {
 	for _, f := range files {

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/shared/store"
 )
@@ -28,16 +29,35 @@ func (b Book) Read(ctx context.Context) (List, error) {
 }
 
 func (b Book) read(ctx context.Context) (list List, number int64, err error) {
+	for blank := ""; ; {
+		infos, err := b.Store.List(ctx, b.prefix(), "")
+		if err != nil || len(infos) == 0 {
+			return nil, 0, err
+		}
+		key := infos[len(infos)-1].Key
+		if number, err = strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64); err != nil {
+			return nil, 0, fmt.Errorf("cannot read the number of %s: %w", key, err)
+		}
+		if key == blank {
+			return nil, 0, fmt.Errorf("the list of rules after %s is gone", key)
+		}
+		if list, err = store.GetJSON[List](ctx, b.Store, key, format); err != nil || list != nil {
+			return list, number, err
+		}
+		blank = key // it was replaced since the listing
+	}
+}
+
+// Forget blanks the lists that were replaced over grace ago. Their numbers stay taken.
+func (b Book) Forget(ctx context.Context, grace time.Duration) error {
+	const blankSize = len(`{"format":1,"value":null}`)
 	infos, err := b.Store.List(ctx, b.prefix(), "")
-	if err != nil || len(infos) == 0 {
-		return nil, 0, err
+	for i := 0; i < len(infos)-1 && err == nil; i++ {
+		if infos[i].Size > int64(blankSize) && (grace == 0 || time.Since(infos[i+1].Modified) > grace) {
+			err = store.PutJSON[List](ctx, b.Store, infos[i].Key, format, nil)
+		}
 	}
-	key := infos[len(infos)-1].Key
-	if number, err = strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64); err != nil {
-		return nil, 0, fmt.Errorf("cannot read the number of %s: %w", key, err)
-	}
-	list, err = store.GetJSON[List](ctx, b.Store, key, format)
-	return list, number, err
+	return err
 }
 
 // Change replaces the rules with what edit makes of them. After a lost race it calls edit again.
@@ -51,7 +71,7 @@ func (b Book) Change(ctx context.Context, edit func(List) (List, error)) error {
 		if err != nil || next.Meaning() == list.Meaning() {
 			return err
 		}
-		err = store.CommitJSON(ctx, b.Store, fmt.Sprintf("%s%020d.json", b.prefix(), number+1), format, next)
+		err = store.CommitJSON(ctx, b.Store, fmt.Sprintf("%s%020d.json", b.prefix(), number+1), format, append(List{}, next...))
 		if !errors.Is(err, store.ErrExists) {
 			return err
 		}

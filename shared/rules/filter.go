@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
+	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/sql"
 	"github.com/millrace/millrace/shared/view"
 )
@@ -36,7 +37,7 @@ func Condition(text string, columns []column.Field) (string, error) {
 		err = view.CheckCondition(e, expr.Scope{Columns: columns})
 	}
 	if err == nil {
-		_, err = compile(e.String(), columns)
+		_, err = expr.CompileCondition(e, expr.Scope{Columns: columns})
 	}
 	if err != nil {
 		return "", err
@@ -44,24 +45,24 @@ func Condition(text string, columns []column.Field) (string, error) {
 	return e.String(), nil
 }
 
-func compile(text string, columns []column.Field) (*expr.Program, error) {
+func compile(text string, all schema.Schema) (*expr.Program, error) {
 	e, err := sql.ParseExpr(text)
 	if err != nil {
 		return nil, err
 	}
-	return expr.CompileCondition(e, expr.Scope{Columns: columns})
+	return expr.CompileCondition(followFields(e, all.Fields), expr.Scope{Columns: append(all.Columns(), eventlog.PositionFields()...)})
 }
 
-// Compile prepares the rules for events with the given columns, of which the first is the time.
-func (l List) Compile(columns []column.Field) (f Filter, err error) {
-	f.timeColumn = columns[0].Name
+// Compile prepares the rules for events of a schema.
+func (l List) Compile(all schema.Schema) (f Filter, err error) {
+	f.timeColumn = all.Time.Column
 	for _, r := range l {
 		t := test{Rule: r}
 		if f.columns = append(f.columns, f.timeColumn); r.Kind != Exclude {
 			f.columns = append(f.columns, eventlog.PositionColumns()...)
 		}
 		if r.Where != "" {
-			if t.where, err = compile(r.Where, columns); err != nil {
+			if t.where, err = compile(r.Where, all); err != nil {
 				return f, fmt.Errorf("cannot apply the rule %s, which may need a field that this process has yet to reload: %w", r.ID, err)
 			}
 			f.columns = append(f.columns, t.where.Columns()...)
@@ -99,7 +100,14 @@ func (f Filter) Drop(events *column.Block) *column.Block {
 // Match returns, in order, the rows that some rule matches. An event on which
 // a condition fails is not among them, and the error is the first such failure.
 func (f Filter) Match(events *column.Block) (rows []uint32, failure error) {
+	if len(f.tests) == 0 || events.Rows == 0 {
+		return nil, nil
+	}
+	extent := eventlog.Extent(events.Column(f.timeColumn))
 	for _, t := range f.tests {
+		if !t.Span().Overlaps(extent) {
+			continue
+		}
 		some, err := t.meeting(events, t.candidates(events, f.timeColumn))
 		rows, failure = append(rows, some...), cmp.Or(failure, err)
 	}

@@ -38,6 +38,9 @@ type Rule struct {
 	Created time.Time  `json:"created_at"`
 	Events  int64      `json:"events"` // that it matched when it was made
 
+	// KeepSealed lets the rule reach days whose raw events have expired, where it matches only the late events that no run has added.
+	KeepSealed bool `json:"keep_sealed,omitempty"`
+
 	// Among, unless the kind is Exclude, limits the rule to the events before a cut.
 	Among eventlog.Cut `json:"among,omitempty"`
 	// Loads are the numbers of the loads that replace the events, or are undone.
@@ -75,7 +78,13 @@ type List []Rule
 
 // Keep returns the rules that pass a test.
 func (l List) Keep(test func(Rule) bool) List {
-	return slices.DeleteFunc(append(List{}, l...), func(r Rule) bool { return !test(r) })
+	kept := List{}
+	for _, r := range l {
+		if test(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 // Within returns the rules that may match events in a span.
@@ -93,10 +102,11 @@ func (l List) Find(id string) (Rule, bool) {
 
 // Without returns the rules that other lacks.
 func (l List) Without(other ...Rule) List {
-	return l.Keep(func(r Rule) bool {
-		_, found := List(other).Find(r.ID)
-		return !found
-	})
+	ids := map[string]bool{}
+	for _, r := range other {
+		ids[r.ID] = true
+	}
+	return l.Keep(func(r Rule) bool { return !ids[r.ID] })
 }
 
 // Meaning is the same for two lists only if they match the same events.

@@ -35,14 +35,20 @@ type History struct {
 // Open finds a dataset's newest snapshot.
 func Open(ctx context.Context, s store.Store, dataset string) (*History, error) {
 	h := &History{store: s, prefix: "snapshots/" + dataset + "/", latest: Empty()}
-	kept, err := h.Kept(ctx)
-	if err != nil || len(kept) == 0 {
-		return h, err
+	for expired := int64(0); ; {
+		kept, err := h.Kept(ctx)
+		if err != nil || len(kept) == 0 {
+			return h, err
+		}
+		newest := kept[len(kept)-1].Number
+		if newest == expired {
+			return nil, fmt.Errorf("the snapshots after %s are gone", h.key(newest))
+		}
+		if _, err = h.Get(ctx, newest); !errors.Is(err, ErrExpired) {
+			return h, err
+		}
+		expired = newest // there is a newer one since the listing
 	}
-	if _, err = h.Get(ctx, kept[len(kept)-1].Number); errors.Is(err, ErrExpired) {
-		return Open(ctx, s, dataset) // there is a newer one since the listing
-	}
-	return h, err
 }
 
 func (h *History) key(number int64) string { return fmt.Sprintf("%s%020d.json", h.prefix, number) }

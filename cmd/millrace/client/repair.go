@@ -11,10 +11,11 @@ import (
 
 // Selection picks the events of a range that meet a condition, and says why.
 type Selection struct {
-	From   string `json:"from,omitempty"`
-	To     string `json:"to,omitempty"`
-	Where  string `json:"where,omitempty"`
-	Reason string `json:"reason,omitempty"`
+	From       string `json:"from,omitempty"`
+	To         string `json:"to,omitempty"`
+	Where      string `json:"where,omitempty"`
+	KeepSealed bool   `json:"keep_sealed,omitempty"`
+	Reason     string `json:"reason,omitempty"`
 }
 
 // Exclude makes a rule that keeps events out of all answers or, in a dry run, counts them.

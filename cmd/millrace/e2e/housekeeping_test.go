@@ -103,6 +103,13 @@ func TestCompactionDoesNotChangeWhichCopyCounts(t *testing.T) {
 	s.restart(strings.Replace(tillConfig, "    schedule:", "    dedupe_by: [who]\n    schedule:", 1))
 	s.run("till")
 	s.takings(1, 1)
+	for i := range 6 {
+		s.put(fmt.Sprint("/loads/", i), sale("2024-05-01T09:00:00Z", "b", 10+i)).expect(http.StatusOK)
+		s.ingest("till", sale("2024-05-01T09:00:00Z", "a", 100))
+		s.post(tillPath+"/housekeeping", "").expect(http.StatusOK)
+	}
+	s.run("till", "full=true")
+	s.takings(2, 11)
 }
 
 func TestAFailedRunIsTriedAgain(t *testing.T) {
@@ -119,4 +126,38 @@ func TestAFailedRunIsTriedAgain(t *testing.T) {
 	s.put("/loads/one?backfill=true", sale("2024-05-01T10:00:00Z", "a", 1)).problem(http.StatusServiceUnavailable, "recorded")
 	eventually(t, "the second attempt", func() bool { return s.dataset("till").Batch == 1 })
 	s.takings(1, 1)
+}
+
+func TestCompactionKeepsAFieldThatItsProcessDoesNotKnow(t *testing.T) {
+	shared, grown := storetest.NewMemory(), strings.Replace(tillConfig, "price: int", "price: int, tip: int", 1)
+	outdated, current := newServer(t), newServer(t)
+	outdated.store, current.store = shared, shared
+	must(t, outdated.start(tillConfig))
+	must(t, current.start(grown))
+	for range 2 {
+		current.ingest("till", `{"at": "2024-05-01T10:00:00Z", "tip": 1}`)
+		current.run("till")
+	}
+	outdated.post(tillPath+"/housekeeping", "").problem(http.StatusServiceUnavailable, "tip", "reload")
+	current.run("till")
+	equal(t, "the tips", toJSON(read[answer](current.post("/v1/sql", `{"sql": "select sum(tip) tips from till"}`), http.StatusOK).Rows), `[{"tips":2}]`)
+}
+
+func TestNothingSpoilsASealedDay(t *testing.T) {
+	config := rewrite(tillConfig, "    schedule:", "    retention: {events: 10d}\n    schedule:", "sum(price)", "sum(price + cast(who as int) * 0)")
+	s := startServer(t, config+promptHousekeeping)
+	s.ingest("till", sale("2024-05-01T10:00:00Z", "1", 1), sale("2024-05-01T10:00:00Z", "2", 1000), sale("2024-05-02T10:00:00Z", "3", 2), sale("2024-05-02T10:00:00Z", "x", 1000))
+	// The erasure's own runs must not seal the person in.
+	s.post(tillPath+"/erasures", `{"field": "who", "values": ["2"]}`).expect(http.StatusOK)
+	s.run("till")
+	s.run("till")
+	s.tidyUntil("store/master", 1) // the day on which the view fails
+	s.post(tillPath+"/rules", `{"from": "2024-05-02", "where": "who = 'x'"}`).expect(http.StatusOK)
+	s.takings(2, 3)
+
+	s.ingest("till", sale("2024-05-01T10:00:00Z", "y", 1000), sale("2024-05-01T10:00:00Z", "4", 4))
+	s.post(tillPath+"/runs?wait=true", "").problem(http.StatusInternalServerError, "2024-05-01", "--keep-sealed")
+	s.post(tillPath+"/rules", `{"where": "who = 'y'"}`).problem(http.StatusConflict, "--keep-sealed")
+	s.post(tillPath+"/rules", `{"where": "who = 'y'", "keep_sealed": true}`).expect(http.StatusOK)
+	s.takings(3, 7)
 }

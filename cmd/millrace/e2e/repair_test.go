@@ -148,6 +148,7 @@ func TestRejectsAreReplayedOnce(t *testing.T) {
 	equal(t, "the next one", replay(`{"time_format": "%d/%m/%Y"}`), outcome{0, 1})
 	s.takings(2, 3)
 	equal(t, "those marked", strings.Count(string(s.get(tillPath+"/rejects").body), `"replayed":true`), 2)
+	s.call(http.MethodDelete, tillPath+"/loads/one", nil).problem(http.StatusConflict, "replay-1")
 	s.call(http.MethodDelete, tillPath+"/loads/replay-1", nil).expect(http.StatusOK)
 	s.takings(0, 0)
 	equal(t, "after an undo", replay(`{"time_format": "%d/%m/%Y"}`), outcome{2, 1})
@@ -260,6 +261,28 @@ func TestVerifyNamesWhatDiffersOrIsDamaged(t *testing.T) {
 			if !strings.Contains(fmt.Sprint(faults[i]), words) {
 				t.Errorf("the fault %v lacks %q", faults[i], words)
 			}
+		}
+	}
+}
+
+func TestRulesAndErasuresFollowAKeyIntoItsField(t *testing.T) {
+	s := startServer(t, tillConfig)
+	events := []string{
+		`{"at": "2024-05-01T10:00:00Z", "price": 1}`, `{"at": "2024-05-01T10:00:00Z", "price": 10, "client": {"bot": true}}`,
+		`{"at": "2024-05-01T10:00:00Z", "price": 100, "mail": "a@example.com"}`,
+	}
+	s.ingest("till", events...)
+	s.post(tillPath+"/rules", `{"where": "_extra->'client'->>'bot' = 'true'"}`).expect(http.StatusOK)
+	s.restart(rewrite(tillConfig, "price: int", "price: int, email: {type: string, path: mail}, bot: {type: bool, path: client.bot}"))
+	s.ingest("till", events...)
+	s.takings(4, 202)
+	rule := read[struct{ ID string }](s.post(tillPath+"/rules", `{"where": "email = 'a@example.com'"}`), http.StatusOK)
+	s.call(http.MethodDelete, tillPath+"/rules/"+rule.ID, nil).expect(http.StatusOK)
+	s.post(tillPath+"/erasures", `{"field": "_extra->>'$.mail'", "values": ["a@example.com"]}`).expect(http.StatusOK)
+	s.takings(2, 2)
+	for _, name := range s.files("store/rules") {
+		if data, err := os.ReadFile(name); err != nil || bytes.Contains(data, []byte("example.com")) {
+			t.Errorf("%s holds %s (%v)", name, data, err)
 		}
 	}
 }

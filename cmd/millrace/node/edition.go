@@ -175,7 +175,7 @@ func (s everySpeed) AwaitHandoff(ctx context.Context, name string, snapshot int6
 		if err != nil {
 			return err
 		}
-		if _, err := m.Rules.Compile(h.Master.Fields()); err != nil && e != s.node.currentEdition() {
+		if _, err := m.Rules.Compile(h.Master.Schema()); err != nil && e != s.node.currentEdition() {
 			s.node.dropFormer(e) // a rule reads a field that is newer than e, so it can never hand off
 			return nil
 		}
