@@ -87,7 +87,7 @@ func TestFollowOutlastsRotationsAndRestarts(t *testing.T) {
 		rows              func(first, last int) string
 	}{
 		{"orders.log", "", "{\"at\":\"never\"}\n", sized},
-		{"orders.csv", "Orders\r\nat;country;amount;size\r\n", "never;5\" disk;1;0\r\n", sizedCSV},
+		{"orders.csv", "Orders, all\r\nat;country;amount;size\r\n", "never;\"5 disk;1;0\r\n", sizedCSV},
 	} {
 		t.Run(format.name, func(t *testing.T) {
 			var appends atomic.Int64
@@ -106,7 +106,7 @@ func TestFollowOutlastsRotationsAndRestarts(t *testing.T) {
 			f := startFollowing(t, name+" --on-error skip")
 			third := rows(3, 3)
 			cut := len(third) - 10 // in CSV, after a line break within quotes
-			appendTo(t, name, header+rows(1, 2)+format.bad+third[:cut])
+			appendTo(t, name, header+rows(1, 1)+format.bad+rows(2, 2)+third[:cut])
 			f.await(2)
 			appendTo(t, name, third[cut:])
 			f.await(3)
@@ -118,7 +118,7 @@ func TestFollowOutlastsRotationsAndRestarts(t *testing.T) {
 
 			appendTo(t, name+".2", string(must(os.ReadFile(name)))+rows(6, 6)) // 6 came just before the copy
 			must(0, os.Truncate(name, 0))
-			appendTo(t, name, header+rows(7, 9)+format.bad)
+			appendTo(t, name, header+rows(7, 8)+format.bad+rows(9, 9))
 			f.await(9)
 			f.stop()
 

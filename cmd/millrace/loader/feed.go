@@ -6,21 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"strconv"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/millrace/millrace/cmd/millrace/client"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
-)
-
-const (
-	headRecords = 200      // the first row lies within so many
-	probeBytes  = 64 << 10 // of a file's start, which the server is asked about
 )
 
 // feed is a physical file and the load that it fills.
@@ -42,74 +34,13 @@ type place struct {
 	finished            bool
 }
 
-// identify opens a file, and returns nil while it has no whole row. Its id is a hash of all up to
-// the end of that row, which stays the same however the file grows, and whatever it comes to be called.
-func (f *follower) identify(ctx context.Context, name string) (found *feed, err error) {
-	t, err := openTail(name)
-	if err != nil {
-		return nil, err
+// sendable returns the length of the whole records that are pending. A title is none, and may hold any quotes.
+func (file *feed) sendable() int {
+	start := 0
+	if file.offset == 0 {
+		start = len(file.header)
 	}
-	defer func() {
-		if found == nil {
-			_ = t.file.Close() // it was only read
-		}
-	}()
-	for grew := true; grew && len(t.pending) < stepBytes; {
-		if grew, err = t.more(); err != nil {
-			return nil, err
-		}
-	}
-	file := &feed{tail: t}
-	if file.framing, err = framingOf(f.Reading, f.path, t.pending); err != nil {
-		return nil, err
-	}
-	ends := []int{0}
-	for at := 0; len(ends) <= headRecords && file.end(t.pending[at:]) > 0; {
-		at += file.end(t.pending[at:])
-		ends = append(ends, at)
-	}
-	row, err := f.firstRow(ctx, file, ends)
-	if err == nil && row == 0 && (len(ends) > headRecords || len(t.pending) >= stepBytes) {
-		err = errors.New("there is no event near its start; check --format")
-	}
-	if err != nil || row == 0 {
-		return nil, err
-	}
-	file.firstRowEnd = ends[row]
-	if file.id = "follow-" + idOf(xxh3.Hash128(t.pending[:ends[row]])); !file.ndjson {
-		file.header = bytes.Clone(t.pending[:ends[row-1]])
-	}
-	return file, nil
-}
-
-// firstRow returns the index in ends of the end of the first row, or 0. Only the server can tell
-// a CSV header from a title above it, so it is asked for the shortest start that has a row.
-func (f *follower) firstRow(ctx context.Context, file *feed, ends []int) (int, error) {
-	var refusal error
-	for i := 1; i < len(ends); i++ {
-		if file.ndjson {
-			if bytes.HasPrefix(bytes.TrimLeft(file.pending[ends[i-1]:ends[i]], byteOrderMark+" \t"), []byte("{")) {
-				return i, nil
-			}
-			continue
-		}
-		if i == 1 || i > 2 && ends[i-1] > probeBytes { // a header alone, or too much for a title
-			continue
-		}
-		params := f.params(file.name)
-		params.Set("dry_run", "true")
-		params.Set("on_error", "skip")
-		load, err := client.Retry(ctx, f.Client, func() (runs.Load, error) {
-			return f.Client.SendLoad(ctx, f.Dataset, "follow-probe", params, bytes.NewReader(file.pending[:ends[i]]))
-		}, http.StatusConflict)
-		if err != nil && !client.HasStatus(err, http.StatusBadRequest) {
-			return 0, err
-		}
-		if refusal = err; load.Rows > 0 {
-			return i, nil
-		}
-	}
-	return 0, refusal
+	return start + file.whole(file.pending[start:])
 }
 
 // pump sends the whole records that a file has gained. It goes on only while there is a backlog,
@@ -124,7 +55,7 @@ func (f *follower) pump(ctx context.Context, file *feed) error {
 		if grew {
 			file.quiet = 0
 		}
-		if err := f.append(ctx, file, file.whole(file.pending, math.MaxInt64)); err != nil || file.reach-before < stepBytes {
+		if err := f.append(ctx, file, file.sendable()); err != nil || file.reach-before < stepBytes {
 			return err
 		}
 	}
@@ -150,12 +81,14 @@ func (f *follower) append(ctx context.Context, file *feed, length int) error {
 // appendSome sends some of the records. Rows that the server has go apart from new ones: it passes
 // over them and says how many they were, so that no row is ever counted here.
 func (f *follower) appendSome(ctx context.Context, file *feed, records []byte) error {
-	if known := file.load.Rows - file.rows; known > 0 {
-		records = records[:cmp.Or(file.whole(records, known), len(records))] // a record is at most one row
-	}
-	header := file.header
-	if file.offset == 0 {
-		records, header = file.pending[:max(len(records), file.firstRowEnd)], nil
+	header, known := file.header, file.load.Rows-file.rows
+	switch {
+	case file.offset == 0 && known > 0:
+		records, header = records[:file.firstRowEnd], nil
+	case file.offset == 0:
+		header = nil
+	case known > 0:
+		records = records[:cmp.Or(file.atMost(records, known), len(records))]
 	}
 	params := f.params(f.path)
 	params.Set("first_row", strconv.FormatInt(file.rows, 10))

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"sort"
 	"strings"
+
+	"github.com/millrace/millrace/shared/csvfile"
 )
 
 const byteOrderMark = "\ufeff"
@@ -14,8 +17,8 @@ var errUnfollowable = errors.New("--follow reads NDJSON, CSV and TSV, uncompress
 
 // framing says where the records of a followed file end.
 type framing struct {
-	ndjson     bool
-	separators string
+	ndjson bool
+	csv    *csvfile.Header
 }
 
 // framingOf judges a file by the options, by its name, and last by its first bytes.
@@ -26,7 +29,7 @@ func framingOf(r Reading, name string, head []byte) (framing, error) {
 			return framing{}, errUnfollowable
 		}
 	}
-	f := framing{separators: ",;\t|" + r.Delimiter}
+	var f framing
 	switch extension := strings.ToLower(filepath.Ext(name)); r.Format {
 	case "":
 		f.ndjson = extension == ".ndjson" || extension == ".jsonl" || bytes.HasPrefix(text, []byte("{"))
@@ -38,32 +41,40 @@ func framingOf(r Reading, name string, head []byte) (framing, error) {
 	return f, nil
 }
 
-// end returns the length of the first record of text with its line break, or 0 if it has not ended.
-func (f framing) end(text []byte) int {
-	if f.ndjson {
-		return bytes.IndexByte(text, '\n') + 1
+// readHeader learns the separator from all that precedes the first row.
+func (f *framing) readHeader(header []byte, r Reading) (err error) {
+	var settings csvfile.Settings
+	if len(r.Delimiter) == 1 {
+		settings.Separator = r.Delimiter[0]
+	} else if r.Delimiter != "" || r.Format == "tsv" { // the server has accepted it, so it spells a tab
+		settings.Separator = '\t'
 	}
-	quoted, mayQuote := false, true // a quote within a bare cell opens nothing
-	for i := len(text) - len(bytes.TrimPrefix(text, []byte(byteOrderMark))); i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"' && (quoted || mayQuote):
-			quoted, mayQuote = !quoted, true
-		case quoted, c == ' ' && !strings.Contains(f.separators, " "):
-		case c == '\n':
-			return i + 1
-		default:
-			mayQuote = strings.IndexByte(f.separators, c) >= 0
-		}
-	}
-	return 0
+	ascii := bytes.ToValidUTF8(header, []byte("?")) // the encoding has no bearing on separators
+	f.csv, err = csvfile.FindHeader(ascii, nil, settings)
+	return err
 }
 
-// whole returns the length of the records of text that have ended, up to the most.
-func (f framing) whole(text []byte, most int64) (length int) {
-	for end := f.end(text); end > 0 && most > 0; end = f.end(text[length:]) {
-		length, most = length+end, most-1
+// whole returns the length of the records that have ended.
+func (f framing) whole(text []byte) int {
+	lines := text[:bytes.LastIndexByte(text, '\n')+1]
+	if f.ndjson {
+		return len(lines)
 	}
-	return length
+	return f.csv.WholeRows(lines)
+}
+
+// atMost returns the length of some whole records, which are no more than n unless they can only end together.
+func (f framing) atMost(text []byte, n int64) int {
+	length := 0
+	for line := range bytes.Lines(text) {
+		if length, n = length+len(line), n-1; n == 0 {
+			break
+		}
+	}
+	if whole := f.whole(text[:length]); whole > 0 {
+		return whole
+	}
+	return f.whole(text[:sort.Search(len(text), func(length int) bool { return f.whole(text[:length]) > 0 })])
 }
 
 // complete reports whether a file's last record lacks nothing but its line break.
@@ -71,5 +82,5 @@ func (f framing) complete(record []byte) bool {
 	if f.ndjson {
 		return json.Valid(record)
 	}
-	return f.end(append(bytes.Clone(record), '\n')) > 0
+	return f.whole(append(bytes.Clone(record), '\n')) > len(record)
 }
