@@ -87,13 +87,7 @@ func (p *plan) fill() error {
 	for i, start := range slices.Sorted(maps.Keys(filesByDay)) {
 		t := &task{Handle: p.source, day: &p.next.Days[i], files: filesByDay[start]}
 		t.describe(start, p.next.Rules)
-		needed := false
-		if old, _ := p.base.Day(start); old.Sealed {
-			needed = p.extend(t, old)
-		} else {
-			needed = p.reuse(t, old)
-		}
-		if needed {
+		if old, _ := p.base.Day(start); old.Sealed && p.extend(t, old) || !old.Sealed && p.reuse(t, old) {
 			p.tasks = append(p.tasks, t)
 		}
 	}
@@ -115,7 +109,7 @@ func (t *task) describe(start int64, inForce rules.List) {
 // reuse takes over what still holds of a day, and reports whether anything is left to compute.
 func (p *plan) reuse(t *task, old snapshot.Day) bool {
 	// A day is computed afresh as it is sealed: a damaged view file could not be mended later.
-	t.day.Sealed = t.day.Start < p.sealBefore && !(old.Inputs == t.day.Inputs && failsIn(old, p.views))
+	t.day.Sealed = t.day.Start < p.sealBefore && (old.Inputs != t.day.Inputs || !failsIn(old, p.views))
 	reusable := old.Inputs == t.day.Inputs && !t.day.Sealed && !p.force.Overlaps(calendar.DayOf(t.day.Start)) && slices.Equal(p.base.DedupeBy, p.next.DedupeBy)
 	if reusable {
 		t.day.Keys, t.day.Duplicates, t.day.Excluded = old.Keys, old.Duplicates, old.Excluded

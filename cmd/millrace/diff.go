@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/cmd/millrace/client"
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/runs"
 )
 
@@ -87,7 +88,7 @@ func printViewDiff(out *output, c *client.Client, dataset string, diff runs.Diff
 	pinTimes((*string)(&query.From), (*string)(&query.To))
 	var answers []client.Answer
 	for _, snapshot := range []runs.Snapshot{diff.From, diff.To} {
-		query.AsOf = engine.Instant(strconv.FormatInt(snapshot.Number, 10))
+		query.AsOf = params.Instant(strconv.FormatInt(snapshot.Number, 10))
 		reply, err := c.Ask(out.command.Context(), "/v1/query", query)
 		if err != nil {
 			return err

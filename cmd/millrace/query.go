@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/cmd/millrace/client"
 	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/shared/params"
 )
 
 const asOfUsage = "the batch answer as it stood at a `SNAPSHOT`: its number, or a time"
@@ -83,7 +84,7 @@ func optionalCount(into **int64) func(string) error {
 	}
 }
 
-func listValue(filter *engine.Filter) func(string) error {
+func listValue(filter *params.Filter) func(string) error {
 	return func(pair string) error {
 		dimension, value, found := strings.Cut(pair, "=")
 		if !found {
@@ -94,16 +95,16 @@ func listValue(filter *engine.Filter) func(string) error {
 	}
 }
 
-func listNull(filter *engine.Filter) func(string) error {
+func listNull(filter *params.Filter) func(string) error {
 	return func(dimension string) error {
 		addToFilter(filter, dimension, nil)
 		return nil
 	}
 }
 
-func addToFilter(filter *engine.Filter, dimension string, value any) {
+func addToFilter(filter *params.Filter, dimension string, value any) {
 	if *filter == nil {
-		*filter = engine.Filter{}
+		*filter = params.Filter{}
 	}
 	(*filter)[dimension] = append((*filter)[dimension], value)
 }

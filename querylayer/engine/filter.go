@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/sql"
 	"github.com/millrace/millrace/shared/view"
@@ -20,7 +21,7 @@ import (
 
 // conditionsOf returns a condition for each dimension, which keeps exactly the
 // listed values or, with drop, exactly the others. Null is a value like any other.
-func conditionsOf(f Filter, v *view.View, drop bool) ([]sql.Expr, error) {
+func conditionsOf(f params.Filter, v *view.View, drop bool) ([]sql.Expr, error) {
 	var all []sql.Expr
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		dimension, err := findTerm(v, v.Dimensions, "dimension", name)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
@@ -30,7 +31,7 @@ func checkLayer(layer string) error {
 }
 
 // parseAsOf returns nil for a query of the present.
-func parseAsOf(text Instant, layer string, now time.Time) (*snapshot.Ref, error) {
+func parseAsOf(text params.Instant, layer string, now time.Time) (*snapshot.Ref, error) {
 	if text == "" {
 		return nil, nil
 	}

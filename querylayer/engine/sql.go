@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/sql"
@@ -17,11 +18,11 @@ import (
 
 // SQLParams is a statement as its client wrote it.
 type SQLParams struct {
-	SQL        string  `json:"sql"`
-	Layer      string  `json:"layer"`
-	AsOf       Instant `json:"as_of"`
-	Scan       *bool   `json:"scan"`
-	AllowStale bool    `json:"allow_stale"`
+	SQL        string         `json:"sql"`
+	Layer      string         `json:"layer"`
+	AsOf       params.Instant `json:"as_of"`
+	Scan       *bool          `json:"scan"`
+	AllowStale bool           `json:"allow_stale"`
 }
 
 // sqlPlan is a checked statement.

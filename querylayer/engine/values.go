@@ -4,24 +4,25 @@ import (
 	"context"
 	"strings"
 
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/sql"
 )
 
 // ValuesParams asks for the values that a dimension has.
 type ValuesParams struct {
-	Search     string  `json:"search"`
-	From       Instant `json:"from"`
-	To         Instant `json:"to"`
-	Through    Instant `json:"through"`
-	Align      bool    `json:"align"`
-	Timezone   string  `json:"timezone"`
-	WeekStart  string  `json:"week_start"`
-	Filter     Filter  `json:"filter"`
-	FilterNot  Filter  `json:"filter_not"`
-	Where      string  `json:"where"`
-	Limit      *int64  `json:"limit"`
-	Offset     int64   `json:"offset"`
-	AllowStale bool    `json:"allow_stale"`
+	Search     string         `json:"search"`
+	From       params.Instant `json:"from"`
+	To         params.Instant `json:"to"`
+	Through    params.Instant `json:"through"`
+	Align      bool           `json:"align"`
+	Timezone   string         `json:"timezone"`
+	WeekStart  string         `json:"week_start"`
+	Filter     params.Filter  `json:"filter"`
+	FilterNot  params.Filter  `json:"filter_not"`
+	Where      string         `json:"where"`
+	Limit      *int64         `json:"limit"`
+	Offset     int64          `json:"offset"`
+	AllowStale bool           `json:"allow_stale"`
 }
 
 // Values returns a dimension's values in order: those of the events asked for that contain the search, in any letter case.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/view"
 )
@@ -41,7 +42,7 @@ func parseRange(p *Params, now time.Time) (w window, err error) {
 	}
 	for _, end := range []struct {
 		key  string
-		text Instant
+		text params.Instant
 		into *int64
 	}{{"from", p.From, &w.span.From}, {"to", p.To, &w.span.To}, {"through", p.Through, &w.span.To}} {
 		if end.text == "" {

@@ -27,7 +27,7 @@ type State struct {
 	tombstones map[string]*remove // by File.Path
 }
 
-// ReplacesTag, on an added file, names one that the same commit removes. It takes that one's place in Files.
+// ReplacesTag names a file that the same commit removes, whose place in Files the tagged one takes.
 const ReplacesTag = "millrace.replaces"
 
 // RemovedAt returns when a file left the table, if that was in the last week.
