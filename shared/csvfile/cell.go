@@ -13,13 +13,16 @@ var shortened = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
 // Cells respells the cells of one column as events spell values. Copies are independent.
 type Cells struct {
 	typ     column.Type
+	text    bool
 	numbers numbers
 }
 
 // Cells returns the rules for a column of the given type.
 func (h *Header) Cells(t column.Type) Cells {
 	s := h.settings
-	return Cells{typ: t, numbers: numbers{typ: t, commaSeparated: h.Separator == ',', shown: s.Decimal, given: s.Decimal != 0, option: s.DecimalOption}}
+	return Cells{typ: t, text: t == column.String(), numbers: numbers{
+		typ: t, commaSeparated: h.Separator == ',', shown: s.Decimal, given: s.Decimal != 0, option: s.DecimalOption,
+	}}
 }
 
 // Observe learns from a cell how the column writes numbers, which decides what 1,234 means.
@@ -32,14 +35,20 @@ func (c *Cells) Observe(cell []byte) {
 // Notation returns the notations that the cells observed so far can only be in.
 func (c *Cells) Notation() Notation { return c.numbers.shown }
 
+// Plain reports, at less cost than a call, that a cell is a string that Respell would leave as it is.
+func (c *Cells) Plain(cell []byte) bool {
+	n := len(cell)
+	return c.text && n > 0 && (n < len("1.2E+11") || cell[n-3] != '+')
+}
+
 // Respell returns the text of a cell's value, or nil for null. Text that differs from the cell
 // is appended to scratch. A problem continues a sentence that starts with the cell.
 func (c *Cells) Respell(cell []byte, scratch *[]byte) (text []byte, problem string) {
 	if len(cell) == 0 {
 		return nil, ""
 	}
-	if c.typ == column.String() {
-		if n := len(cell); n >= len("1.2E+11") && cell[n-3] == '+' && shortened.Match(cell) {
+	if c.text {
+		if !c.Plain(cell) && shortened.Match(cell) {
 			return nil, rounded
 		}
 		return cell, ""

@@ -22,7 +22,7 @@ type outcome uint8
 const (
 	whole      outcome = iota
 	unfinished         // more text is needed to tell
-	misquoted          // the size is that of the row's first line
+	misquoted          // the row ends with the line on which the faulty cell starts
 )
 
 var lineBreak = []byte{'\n'}
@@ -45,9 +45,6 @@ func (s *splitter) split(text []byte, final bool) (int, outcome) {
 		return size, whole
 	}
 	end, result := s.splitQuoted(text, start, final)
-	if result == misquoted {
-		return size, result
-	}
 	if end > size {
 		s.lines = bytes.Count(text[:end], lineBreak)
 	}
@@ -82,16 +79,16 @@ func (s *splitter) splitPlain(line []byte) {
 func (s *splitter) splitQuoted(text []byte, i int, final bool) (int, outcome) {
 	for ; ; i++ {
 		var cell []byte
+		start := i
 		if open := s.skipSpaces(text, i); open < len(text) && text[open] == '"' {
 			var closed bool
 			if cell, i, closed = s.quoted(text, open+1); !closed && final {
-				return 0, misquoted
+				return abandon(text, start, final)
 			}
 			for i = s.skipSpaces(text, i); i < len(text) && text[i] == '\r'; {
 				i++
 			}
 		} else {
-			start := i
 			for i < len(text) && text[i] != s.separator && text[i] != '\n' {
 				i++
 			}
@@ -106,10 +103,21 @@ func (s *splitter) splitQuoted(text []byte, i int, final bool) (int, outcome) {
 			s.cells = append(s.cells, cell)
 			return min(i+1, len(text)), whole
 		case text[i] != s.separator:
-			return 0, misquoted
+			return abandon(text, start, final)
 		}
 		s.cells = append(s.cells, cell)
 	}
+}
+
+// abandon ends a row at the first line break of its faulty cell, whose quote may have swallowed good rows.
+func abandon(text []byte, cell int, final bool) (int, outcome) {
+	switch size := bytes.IndexByte(text[cell:], '\n'); {
+	case size >= 0:
+		return cell + size + 1, misquoted
+	case final:
+		return len(text), misquoted
+	}
+	return 0, unfinished
 }
 
 func (s *splitter) skipSpaces(text []byte, i int) int {

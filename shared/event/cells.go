@@ -1,6 +1,10 @@
 package event
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/millrace/millrace/shared/column"
+)
 
 // DecodeCells appends an event whose values come as bare text, or appends nothing and
 // says why, without Line and Raw. There is a value for the time and then for each field:
@@ -19,6 +23,12 @@ func (d *Decoder) DecodeCells(values [][]byte, extra []byte) *Reject {
 		case f.plain == plainString:
 			f.texts[slot] = text
 			continue
+		case f.plain == plainInt && len(text) > 0 && len(text) <= column.MaxNarrowDigits:
+			if digits, end := accumulate(0, text, 0); end == len(text) {
+				f.words[slot], f.absent[slot] = int64(digits), false
+				continue
+			}
+			fallthrough
 		default:
 			if problem := f.convertCell(&d.scanner, text); problem != "" {
 				if f.present = false; !f.Retired {

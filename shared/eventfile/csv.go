@@ -221,23 +221,22 @@ func (s *settings) nextRow(rows *csvfile.Rows) ([][]byte, *csvfile.Error, error)
 	return nil, nil, s.refuseCSV(err)
 }
 
-// appendCells appends the cells that are not empty as members, each after a comma.
-func appendCells(dst []byte, columns []keyedColumn, row [][]byte) []byte {
-	w := jx.Writer{Buf: dst}
+// writeCells writes the cells that are not empty as members, each after a comma.
+func writeCells(w *jx.Writer, columns []keyedColumn, row [][]byte) {
 	for _, c := range columns {
 		if cell := row[c.position]; len(cell) > 0 {
 			w.Buf = append(append(w.Buf, ','), c.key...)
 			w.ByteStr(cell)
 		}
 	}
-	return w.Buf
 }
 
 // enclose makes an object of members that each follow a comma.
-func enclose(members []byte) []byte {
-	if len(members) == 0 {
-		return append(members, '{', '}')
+func enclose(w *jx.Writer) []byte {
+	if len(w.Buf) == 0 {
+		w.Comma()
 	}
-	members[0] = '{'
-	return append(members, '}')
+	w.Buf[0] = '{'
+	w.ObjEnd()
+	return w.Buf
 }

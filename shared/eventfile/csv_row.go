@@ -15,7 +15,7 @@ type rowDecoder struct {
 	worker    *worker
 	values    [][]byte // for each of the plan's fields
 	respelled []byte   // only ever appended to, as the decoder holds on to values
-	scratch   []byte
+	object    jx.Writer
 	records   []byte // the memory of the pieces' JSON
 }
 
@@ -47,9 +47,12 @@ func (s *sheet) decode(w *worker, text stretch) error {
 func (d *rowDecoder) decode(row [][]byte) *event.Reject {
 	for i := range d.declared {
 		c := &d.declared[i]
-		text, problem := c.cells.Respell(row[c.position], &d.respelled)
-		if problem != "" {
-			if text = row[c.position]; !c.input.Retired {
+		text := row[c.position]
+		if !c.cells.Plain(text) {
+			respelled, problem := c.cells.Respell(text, &d.respelled)
+			if problem == "" {
+				text = respelled
+			} else if !c.input.Retired {
 				return &event.Reject{Field: c.input.Name, Reason: csvfile.Quote(string(text)) + " " + problem}
 			}
 		}
@@ -57,19 +60,21 @@ func (d *rowDecoder) decode(row [][]byte) *event.Reject {
 			d.values[field] = text
 		}
 	}
-	if d.scratch = appendCells(d.scratch[:0], d.undeclared, row); len(d.scratch) > 0 {
-		d.scratch = enclose(d.scratch)
+	d.object.Reset()
+	if writeCells(&d.object, d.undeclared, row); len(d.object.Buf) > 0 {
+		enclose(&d.object)
 	}
-	if len(d.scratch) > event.MaxBytes {
+	if len(d.object.Buf) > event.MaxBytes {
 		return &event.Reject{Reason: "the undeclared cells, with their names, are larger than 1 MiB; remove some of the columns"}
 	}
-	return d.worker.decoder.DecodeCells(d.values, d.scratch)
+	return d.worker.decoder.DecodeCells(d.values, d.object.Buf)
 }
 
 // asJSON spells a row for the file's schema. A cell that could be misread is put in an
 // object, which no field takes, lest it be misread when the reject is replayed.
 func (d *rowDecoder) asJSON(row [][]byte) []byte {
-	w := jx.Writer{Buf: d.scratch[:0]}
+	w := &d.object
+	w.Reset()
 	for i := range d.declared {
 		c := &d.declared[i]
 		text, problem := c.cells.Respell(row[c.position], &d.respelled)
@@ -87,8 +92,8 @@ func (d *rowDecoder) asJSON(row [][]byte) []byte {
 			w.ByteStr(text)
 		}
 	}
-	d.scratch = enclose(appendCells(w.Buf, d.undeclared, row))
-	return d.scratch
+	writeCells(w, d.undeclared, row)
+	return enclose(w)
 }
 
 // record adds the JSON of a good row to the piece.

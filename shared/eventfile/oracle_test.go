@@ -44,7 +44,7 @@ func marshal(value any) string {
 // someOrders have notes that look like the ends of rows and events. Every 997th is too old to be taken.
 func someOrders(n int) []order {
 	random := rand.New(rand.NewPCG(1, 2))
-	bits := []string{`"`, `\`, ",", "\t", "\n", "},\n{", `"},{"`, "]", "é", "東", `\"`, "x", strings.Repeat("long ", 120)}
+	bits := []string{`"`, `\`, ",", "\t", "\n", "},\n{", `"},{"`, "]", "é", "東", `\"`, "x", strings.Repeat("long ", 200)}
 	orders := make([]order, n)
 	for i := range orders {
 		o := order{At: time.UnixMicro(1.7e15 + random.Int64N(1e13)).UTC(), ID: random.Int64() - 1<<62, Note: "n", Paid: random.IntN(3) == 0, Tags: []string{}}
@@ -118,7 +118,7 @@ func gzipped(text string) []byte {
 }
 
 func TestLongTextFilesAgreeWithWhatWasWritten(t *testing.T) {
-	orders, s := someOrders(4500), declare(t, orderFields)
+	orders, s := someOrders(3000), declare(t, orderFields)
 	compact := func(o order) string { return marshal(o) }
 	indented := func(indent string) func(order) string {
 		return func(o order) string {

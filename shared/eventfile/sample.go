@@ -8,6 +8,8 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/go-faster/jx"
+
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/csvfile"
 	"github.com/millrace/millrace/shared/event"
@@ -112,7 +114,7 @@ func (s *sampler) sampleCSV() error {
 	for position, name := range header.Names {
 		columns, numbers = append(columns, keyed(position, freeKey(taken, name, position))), append(numbers, header.Cells(column.Float()))
 	}
-	var object []byte
+	var object jx.Writer
 	err = s.cutCSV(header, func(text stretch) error {
 		defer s.text.release(text)
 		for rows := header.Rows(text.text, text.line); ; {
@@ -127,8 +129,9 @@ func (s *sampler) sampleCSV() error {
 			for i, cell := range row {
 				numbers[i].Observe(cell)
 			}
-			object = enclose(appendCells(object[:0], columns, row))
-			if err := s.add(object); err != nil {
+			object.Reset()
+			writeCells(&object, columns, row)
+			if err := s.add(enclose(&object)); err != nil {
 				return err
 			}
 		}

@@ -13,9 +13,8 @@ import (
 type Batch struct {
 	Rows int
 
-	root   *Node
-	leaves []leaf
-	broken bool
+	root *Node
+	speller
 }
 
 // leaf is the slots of one scalar column in a batch.
@@ -114,17 +113,19 @@ func (b *Batch) AppendJSON(dst []byte, row int, skipped []bool, limit int) ([]by
 		l := &b.leaves[i]
 		l.at, l.end = l.span(row)
 	}
-	s := speller{Batch: b, Writer: jx.Writer{Buf: dst}, skipped: skipped, limit: limit}
-	if s.members(b.root); b.broken {
+	s := &b.speller
+	s.out.Buf, s.skipped, s.limit = dst, skipped, limit
+	if s.members(b.root); s.broken {
 		return dst, damaged("the columns of a list disagree")
 	}
-	return s.Buf, nil
+	return s.out.Buf, nil
 }
 
 // speller assembles one row from the slots of its columns.
 type speller struct {
-	*Batch
-	jx.Writer
+	leaves  []leaf
+	out     jx.Writer
+	broken  bool
 	skipped []bool
 	limit   int
 }
@@ -132,7 +133,7 @@ type speller struct {
 // reaches reports whether the next slot under n is defined up to the given level. If not, it is passed.
 func (s *speller) reaches(n *Node, level byte) bool {
 	if l := &s.leaves[n.Leaf]; l.at >= l.end {
-		s.broken = s.broken || len(s.Buf) <= s.limit
+		s.broken = s.broken || len(s.out.Buf) <= s.limit
 		return false
 	} else if l.level(l.at) >= level {
 		return true
@@ -145,29 +146,29 @@ func (s *speller) reaches(n *Node, level byte) bool {
 
 // members reports whether it wrote any.
 func (s *speller) members(n *Node) bool {
-	s.Buf = append(s.Buf, '{')
-	first := len(s.Buf)
+	s.out.Buf = append(s.out.Buf, '{')
+	first := len(s.out.Buf)
 	for _, child := range n.Children {
-		if s.skipped != nil && child.Shape != Struct && s.skipped[child.Leaf] || len(s.Buf) > s.limit || !s.reaches(child, child.defined) {
+		if s.skipped != nil && child.Shape != Struct && s.skipped[child.Leaf] || len(s.out.Buf) > s.limit || !s.reaches(child, child.defined) {
 			continue
 		}
-		before := len(s.Buf)
+		before := len(s.out.Buf)
 		if before > first {
-			s.Comma()
+			s.out.Comma()
 		}
-		if s.Buf = append(s.Buf, child.key...); !s.present(child) {
-			s.Buf = s.Buf[:before]
+		if s.out.Buf = append(s.out.Buf, child.key...); !s.present(child) {
+			s.out.Buf = s.out.Buf[:before]
 		}
 	}
-	s.Buf = append(s.Buf, '}')
-	return len(s.Buf) > first+1
+	s.out.Buf = append(s.out.Buf, '}')
+	return len(s.out.Buf) > first+1
 }
 
 func (s *speller) value(n *Node) {
 	if s.reaches(n, n.defined) {
 		s.present(n)
 	} else {
-		s.Null()
+		s.out.Null()
 	}
 }
 
@@ -188,31 +189,33 @@ func (s *speller) present(n *Node) bool {
 
 func (s *speller) entries(n *Node, opener, closer byte) {
 	l := &s.leaves[n.Leaf]
-	s.Buf = append(s.Buf, opener)
+	s.out.Buf = append(s.out.Buf, opener)
 	for more := s.reaches(n, n.defined+1); more; {
 		if n.Shape == Map && s.reaches(n.Children[0], 0) {
-			s.ByteStr(l.AppendText(nil, l.values, l.at))
-			s.Buf = append(s.Buf, ':')
+			s.out.ByteStr(l.AppendText(nil, l.values, l.at))
+			s.out.Buf = append(s.out.Buf, ':')
 			l.at++
 		}
 		s.value(n.Children[len(n.Children)-1])
-		if more = l.at < l.end && l.repetition[l.at] >= uint32(n.repeated) && len(s.Buf) <= s.limit && !s.broken; more {
-			s.Comma()
+		if more = l.at < l.end && l.repetition[l.at] >= uint32(n.repeated) && len(s.out.Buf) <= s.limit && !s.broken; more {
+			s.out.Comma()
 		}
 	}
-	s.Buf = append(s.Buf, closer)
+	s.out.Buf = append(s.out.Buf, closer)
 }
 
 func (s *speller) scalar(l *leaf) {
 	switch v, i := l.values.At(l.at); {
 	case v.Null(i):
-		s.Null()
+		s.out.Null()
 	case v.Type.Kind == column.KindFloat && notFinite(v.Floats[i]):
-		s.Str(strconv.FormatFloat(v.Floats[i], 'g', -1, 64))
+		s.out.Str(strconv.FormatFloat(v.Floats[i], 'g', -1, 64))
+	case v.Type.Kind == column.KindString:
+		s.out.ByteStr(v.Bytes(i))
 	case l.Local:
-		s.Buf = append(l.AppendText(append(s.Buf, '"'), v, i), '"')
+		s.out.Buf = append(l.AppendText(append(s.out.Buf, '"'), v, i), '"')
 	default:
-		s.Buf = column.AppendJSON(s.Buf, v, i)
+		s.out.Buf = column.AppendJSON(s.out.Buf, v, i)
 	}
 	l.at++
 }
