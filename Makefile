@@ -3,10 +3,12 @@
 FILES = git ls-files --cached --others --exclude-standard
 PYTHON_FILES = $(wildcard $(shell $(FILES) '*.py'))
 SHELL_FILES = $(shell $(FILES) .ci scripts deployments | xargs grep -slE '^\#!.*[/ ](ba)?sh$$')
-INTEGRATION_PACKAGES = $(sort $(dir $(addprefix ./,$(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* integration|/kafkatest"'))))
+# The test files that reach a real Kafka or S3 under the tag `integration`. The others gain nothing from it.
+SERVICE_FILES = $(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* integration|/kafkatest"|KafkaShop|newCluster')
+SERVICE_TESTS = $(shell grep -ohP '^func \KTest\w+' $(SERVICE_FILES) | paste -sd '|')
 PYTHON_TOOL = scripts/with-tools python
 
-.PHONY: build test race lint lint-go lint-shell lint-python lint-compose format integration bench
+.PHONY: build test race lint lint-go lint-shell lint-python lint-compose format integration service-tests differential bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -39,11 +41,17 @@ format:
 
 integration:
 	$(PYTHON_TOOL) python -m unittest harness.rows_test
-	scripts/services run go test -tags integration -count=1 $(INTEGRATION_PACKAGES)
+	$(MAKE) --jobs=2 --output-sync service-tests differential
 	scripts/cluster --check
-	scripts/differential
 	scripts/flights
 	scripts/flights --cluster minio
+
+# These mostly wait, on SeaweedFS's locks above all, so the differential check runs beside them.
+service-tests:
+	scripts/services run go test -tags integration -count=1 -run '^($(SERVICE_TESTS))$$' $(sort $(dir $(addprefix ./,$(SERVICE_FILES))))
+
+differential:
+	scripts/differential
 
 # For example: make bench ARGS='--events 1000000 --only ingest'
 bench:
