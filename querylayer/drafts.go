@@ -42,7 +42,7 @@ func (a *API) proposeConfig(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(sample)), nil }
+	open := func() (io.ReadCloser, error) { return memoryFile{bytes.NewReader(sample)}, nil }
 	return a.replyInTime(c, func(ctx context.Context) (any, error) {
 		return proposal.Make(ctx, open, proposal.Options{
 			Dataset: p.Dataset, Time: p.Time, Timezone: p.Timezone,
@@ -50,6 +50,11 @@ func (a *API) proposeConfig(c *gin.Context) error {
 		})
 	})
 }
+
+// memoryFile can be read at any place, which io.NopCloser would hide.
+type memoryFile struct{ *bytes.Reader }
+
+func (memoryFile) Close() error { return nil }
 
 type checkParams struct {
 	Format     string       `json:"format"`

@@ -163,6 +163,8 @@ func (f *field) chooseNumber(s *survey, texts []string) {
 	money := !label && !unitWords.in(f.path) && (moneyWords.in(f.path) || n.places == 2 && vocabulary("total discount value").ends(f.path))
 	scale := max(n.places, 2)
 	switch {
+	case f.stored.Kind == column.KindDecimal && n.digits+int(f.stored.Scale) <= column.MaxNarrowDigits:
+		f.typ = column.Decimal(column.MaxNarrowDigits, f.stored.Scale)
 	case n.others > 0:
 		if !label && (n.others*2 < len(texts) || money && moneyWords.ends(f.path) && !all(texts, hasNoDigit)) {
 			f.remark = "not all its values are numbers"
@@ -176,7 +178,7 @@ func (f *field) chooseNumber(s *survey, texts []string) {
 	case f.quoted > 0 && (label || whole && !s.cells && !money):
 	case money && scale <= mostPlaces && n.digits+scale <= column.MaxNarrowDigits:
 		f.typ = column.Decimal(column.MaxNarrowDigits, uint8(scale))
-	case whole:
+	case whole && (label || f.stored != column.Float()):
 		f.typ = column.Int()
 	default:
 		if f.typ = column.Float(); money {

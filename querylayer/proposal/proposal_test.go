@@ -4,9 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace/millrace/querylayer/proposal"
 	"github.com/millrace/millrace/shared/config"
@@ -140,6 +144,23 @@ func TestTypes(t *testing.T) {
 		if got != c.want || p.Rejected > 0 || int(p.Accepted) != strings.Count(c.values, "|")+1 {
 			t.Errorf("%s %s: %q with %d accepted and %d rejected, want %q", c.key, c.values, got, p.Accepted, p.Rejected, c.want)
 		}
+	}
+}
+
+func TestParquetKeepsItsNumericTypes(t *testing.T) {
+	type row struct {
+		At     string  `parquet:"at"`
+		Weight float64 `parquet:"weight"`
+		Length int64   `parquet:"length,decimal(3:9)"`
+		Pieces int64   `parquet:"pieces"`
+	}
+	path := filepath.Join(t.TempDir(), "e.parquet")
+	if err := parquet.WriteFile(path, []row{{"2024-03-01", 2, 1500, 2}}); err != nil {
+		t.Fatal(err)
+	}
+	p, err := proposal.Make(t.Context(), func() (io.ReadCloser, error) { return os.Open(path) }, proposal.Options{})
+	if err != nil || p.Accepted != 1 || !strings.Contains(p.Config, "weight: float\n      length: decimal(18,3)\n      pieces: int\n") {
+		t.Errorf("got %+v, %v", p, err)
 	}
 }
 

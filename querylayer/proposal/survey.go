@@ -8,7 +8,9 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventfile"
+	"github.com/millrace/millrace/shared/eventfile/parquetfile"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/schema"
 )
@@ -32,6 +34,8 @@ type values struct {
 	scalars map[string]int // how often each text occurs
 	first   []string       // the first few distinct texts
 
+	stored column.Type // in a Parquet file
+
 	present                          int // of scalars
 	quoted, lists, objects, compound int // compound: lists that hold lists or objects
 }
@@ -52,10 +56,41 @@ func surveyFile(ctx context.Context, open func() (io.ReadCloser, error), o Optio
 			s.rows++
 		}
 	}
+	if sample.Format == eventfile.Parquet {
+		s.addStoredTypes(file)
+	}
 	if s.rows == 0 {
 		return nil, problem.Invalid("cannot propose a configuration: the sample has no events; give a file with at least one")
 	}
 	return s, nil
+}
+
+// addStoredTypes reads a Parquet file's footer. In a stream or a compressed file it is out of reach, and the values alone decide.
+func (s *survey) addStoredTypes(file io.Reader) {
+	content, ok := file.(interface {
+		io.ReaderAt
+		io.Seeker
+	})
+	if !ok {
+		return
+	}
+	size, err := content.Seek(0, io.SeekEnd)
+	if err != nil {
+		return
+	}
+	if stored, err := parquetfile.Open(io.NewSectionReader(content, 0, size)); err == nil {
+		s.addColumns(stored.Root, "")
+	}
+}
+
+func (s *survey) addColumns(parent *parquetfile.Node, prefix string) {
+	for _, n := range parent.Children {
+		if v := s.byPath[prefix+n.Name]; v != nil && n.Shape == parquetfile.Scalar {
+			v.stored = n.Type
+		} else if n.Shape == parquetfile.Struct {
+			s.addColumns(n, prefix+n.Name+".")
+		}
+	}
 }
 
 func (s *survey) add(path string, value jx.Raw) {
