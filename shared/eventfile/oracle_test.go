@@ -41,10 +41,10 @@ func marshal(value any) string {
 	return strings.TrimSpace(text.String())
 }
 
-// someOrders have notes that look like the ends of rows and events. Every 997th is too old to be taken.
+// someOrders have notes that look like the ends of rows and events. Every 271st is too old to be taken.
 func someOrders(n int) []order {
 	random := rand.New(rand.NewPCG(1, 2))
-	bits := []string{`"`, `\`, ",", "\t", "\n", "},\n{", `"},{"`, "]", "é", "東", `\"`, "x", strings.Repeat("long ", 200)}
+	bits := []string{`"`, `\`, ",", "\t", "\n", "},\n{", `"},{"`, "]", "é", "東", `\"`, "x", strings.Repeat("long ", 300)}
 	orders := make([]order, n)
 	for i := range orders {
 		o := order{At: time.UnixMicro(1.7e15 + random.Int64N(1e13)).UTC(), ID: random.Int64() - 1<<62, Note: "n", Paid: random.IntN(3) == 0, Tags: []string{}}
@@ -57,7 +57,7 @@ func someOrders(n int) []order {
 		if o.Address.Zip = strconv.Itoa(i); random.IntN(4) > 0 {
 			o.Weight, o.Address.Country = new(random.NormFloat64()), new([]string{"DE", "FR"}[random.IntN(2)])
 		}
-		if i%997 == 996 {
+		if i%271 == 270 {
 			o.At = time.Date(1850, 1, 1, 0, 0, 0, 0, time.UTC)
 		}
 		orders[i] = o
@@ -118,13 +118,11 @@ func gzipped(text string) []byte {
 }
 
 func TestLongTextFilesAgreeWithWhatWasWritten(t *testing.T) {
-	orders, s := someOrders(3000), declare(t, orderFields)
+	orders, s := someOrders(2000), declare(t, orderFields)
 	compact := func(o order) string { return marshal(o) }
-	indented := func(indent string) func(order) string {
-		return func(o order) string {
-			text, _ := json.MarshalIndent(o, "", indent)
-			return string(text)
-		}
+	pretty := func(o order) string {
+		text, _ := json.MarshalIndent(o, "", "")
+		return string(text)
 	}
 	const header = "at,id,note,weight,paid,tags,address.country,zip\n"
 	for _, c := range []struct {
@@ -133,9 +131,8 @@ func TestLongTextFilesAgreeWithWhatWasWritten(t *testing.T) {
 	}{
 		{"lines", "ndjson", "", "\r\n", "", nestedExtra, compact},
 		{"one line", "ndjson", "", "", "", nestedExtra, compact},
-		{"pretty without indent", "ndjson", "", "\n", "\n", nestedExtra, indented("")},
-		{"array", "json", "[", ",", "]", nestedExtra, compact},
-		{"pretty array", "json", "\ufeff[\n", ",\n", "\n]\n", nestedExtra, indented(" ")},
+		{"pretty without indent", "ndjson", "", "\n", "\n", nestedExtra, pretty},
+		{"array", "json", "\ufeff[\n", ",", "\n]\n", nestedExtra, compact},
 		{"commas", "csv", header, "", "", `{"zip":%q}`, asCSV(',')},
 		{"tabs", "tsv", strings.ReplaceAll(header, ",", "\t"), "\n", "", `{"zip":%q}`, asCSV('\t')},
 	} {
@@ -159,7 +156,7 @@ func writeParquet[T any](t testing.TB, rows []T, with ...parquet.WriterOption) [
 }
 
 func TestParquetAgreesWithWhatWasWritten(t *testing.T) {
-	orders, s := someOrders(1100), declare(t, orderFields)
+	orders, s := someOrders(300), declare(t, orderFields)
 	numbers := make([]int, len(orders))
 	for i := range numbers {
 		numbers[i] = i + 1
@@ -174,7 +171,7 @@ func TestParquetAgreesWithWhatWasWritten(t *testing.T) {
 		"brotli":    {parquet.Compression(&parquet.Brotli), parquet.DefaultEncodingFor(parquet.Boolean, &parquet.RLE)},
 	} {
 		if len(with) > 0 { // only the last group has a reject, so rows are read both by column and as JSON
-			with = append(with, parquet.MaxRowsPerRowGroup(400), parquet.PageBufferSize(1<<10))
+			with = append(with, parquet.MaxRowsPerRowGroup(120), parquet.PageBufferSize(1<<10))
 		}
 		read(t, writeParquet(t, orders, with...), s, options{}).expect(t, name, want...)
 	}

@@ -65,7 +65,7 @@ func Sample(ctx context.Context, r io.Reader, o Options, rows int) (Sampled, err
 	case err == nil && len(s.Events) == 0 && s.firstFault != nil:
 		err = f.refuse("%v", s.firstFault)
 	}
-	s.Sampled.Format = f.format
+	s.Format = f.format
 	return s.Sampled, err
 }
 

@@ -177,7 +177,7 @@ func (c *chunk) decodePage(count int, repetition, definition []byte, e format.En
 		}
 	}
 	var codes []uint32
-	if e == format.RLEDictionary || e == format.PlainDictionary {
+	if e == format.RLEDictionary || e == format.PlainDictionary { //nolint:staticcheck // writers still use the older name
 		page.values, page.improper = c.dictionary.values, c.dictionary.improper
 		if page.values == nil || present > 0 && len(body) == 0 {
 			return errMiscounted
