@@ -1,0 +1,108 @@
+// Hooks that keep a reply up to date. All of them rest while the tab is hidden,
+// because a browser's tabs share six connections to a host.
+import { createParser } from "eventsource-parser";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { asProblem, call, type Problem, readProblem, send } from "./client";
+import { parseExact, stringifyExact } from "./exact";
+import type { Answer, Query } from "./types";
+
+/** With both data and a problem, the data is stale: it is what was true at `at`. */
+export interface Resource<T> { data?: T; problem?: Problem; at?: number }
+
+type Report<T> = (outcome: { data: T } | { problem: Problem }) => void;
+
+const retryMs = 1000;
+
+const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
+function useVisible(): boolean {
+  const [visible, setVisible] = useState(!document.hidden);
+  useEffect(() => {
+    const update = () => setVisible(!document.hidden);
+    document.addEventListener("visibilitychange", update);
+    return () => document.removeEventListener("visibilitychange", update);
+  }, []);
+  return visible;
+}
+
+/** Runs `feed` for as long as `key` stays the same, and never returns what was reported under another key. */
+function useFeed<T>(key: string, feed: (report: Report<T>, signal: AbortSignal) => Promise<void>): Resource<T> {
+  const [state, setState] = useState<Resource<T> & { key?: string }>({});
+  const latest = useRef(feed);
+  latest.current = feed;
+  const visible = useVisible();
+  useEffect(() => {
+    if (!visible) return;
+    const abort = new AbortController();
+    void latest.current((outcome) => {
+      if (abort.signal.aborted) return;
+      setState((old) => ("data" in outcome ? { key, ...outcome, at: Date.now() } : { ...(old.key === key && old), key, ...outcome }));
+    }, abort.signal);
+    return () => abort.abort();
+  }, [key, visible]);
+  return state.key === key ? state : {};
+}
+
+interface Refresh {
+  /** Milliseconds between loads. */
+  every: number;
+  /** When this changes, the next load comes early. */
+  on?: unknown;
+}
+
+/** Loads again and again, one call at a time. A slow load is followed by a rest twice as long. */
+export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T>, refresh: Refresh): Resource<T> {
+  const latest = useRef(refresh);
+  latest.current = refresh;
+  return useFeed<T>(key, async (report, signal) => {
+    while (!signal.aborted) {
+      const [began, seen] = [performance.now(), latest.current.on];
+      let wait = latest.current.every;
+      try {
+        report({ data: await load(signal) });
+      } catch (error) {
+        const problem = asProblem(error);
+        report({ problem });
+        if (problem.passing) wait = retryMs;
+      }
+      const ended = performance.now();
+      await pause(Math.min(2 * (ended - began), 30_000));
+      do await pause(400);
+      while (!signal.aborted && latest.current.on === seen && performance.now() < ended + wait);
+    }
+  });
+}
+
+export const useGet = <T>(path: string, every: number, on?: unknown) => useLoad(path, (signal) => call<T>(path, { signal }), { every, on });
+
+function inURL(query: Query): string {
+  const params = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined) params.set(name, name === "filter" ? stringifyExact(value) : String(value));
+  }
+  return params.toString();
+}
+
+/** Follows a query's answer. EventSource cannot send a token, so the stream is read with fetch. */
+export function useLive(query: Query): Resource<Answer> {
+  const path = `live?${inURL(query)}`;
+  return useFeed<Answer>(path, async (report, signal) => {
+    while (!signal.aborted) {
+      const parser = createParser({
+        onEvent({ event, data }) {
+          if (event === "answer") report({ data: parseExact<Answer>(data) });
+          if (event === "problem") report({ problem: readProblem(data, 503) });
+        },
+      });
+      try {
+        const reply = await send(path, { accept: "text/event-stream", signal });
+        await reply.body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+      } catch (error) {
+        const problem = asProblem(error);
+        report({ problem });
+        if (!problem.passing) await pause(10 * retryMs);
+      }
+      await pause(retryMs);
+    }
+  });
+}
