@@ -115,6 +115,7 @@ func (r *runner) account(ctx context.Context, e *erasure, after *snapshot.Manife
 		remains(mention.in([]byte(rule.Where+" "+rule.Reason)), "The text of the rule %s names the person. Withdraw it and erase again to remove that.", rule.ID)
 	}
 	remains(mention.in([]byte(e.Reason)), "The reason given for this erasure names the person.")
+	remains(len(r.Alerts) > 0, "Alerts keep the groups of their last 100 messages, under alerts/ in the store, and what they have sent is out of reach.")
 	uncommitted := 0
 	for _, t := range []*master.Table{r.Master, r.Rejects} {
 		infos, err := t.List(ctx)

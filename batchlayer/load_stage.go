@@ -2,7 +2,7 @@ package batchlayer
 
 import (
 	"context"
-	"net/http"
+	"sort"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,14 +42,14 @@ func (r *runner) newStager(l *load, firstRow int64) *stager {
 func (s *stager) take(ctx context.Context, p eventfile.Piece) error {
 	first, events := s.next, p.Events
 	s.next += int64(events.Rows + len(p.Rejects))
-	switch known := s.tally.Rows - first; {
-	case s.next <= s.tally.Rows:
+	if s.next <= s.tally.Rows {
 		return nil
-	case known > 0 && len(p.Rejects) > 0: // a piece does not tell where its rejects stood among its events
-		return problem.New(http.StatusConflict, "the load has %d rows, which ends in the middle of this body: send what follows them, with first_row=%[1]d", s.tally.Rows)
-	case known > 0:
-		first, events = s.tally.Rows, events.Slice(int(known), events.Rows)
-	case len(p.Rejects) > 0 && !s.skipErrors:
+	}
+	if known := int(s.tally.Rows - first); known > 0 {
+		rejects := sort.Search(len(p.Rejects), func(i int) bool { return p.After[i]+i >= known })
+		first, events, p.Rejects = s.tally.Rows, events.Slice(known-rejects, events.Rows), p.Rejects[rejects:]
+	}
+	if len(p.Rejects) > 0 && !s.skipErrors {
 		bad := &p.Rejects[0]
 		refusal := problem.Invalid("%v. Nothing was loaded: correct it, or add --on-error skip (on_error=skip) to keep it among the rejects.", bad)
 		refusal.Line, refusal.Field = bad.Line, bad.Field

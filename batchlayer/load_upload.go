@@ -39,15 +39,11 @@ type uploadParams struct {
 // reading returns the options that decide what the file's rows are, and their one spelling.
 func (p uploadParams) reading() (o eventfile.Options, spelling string, err error) {
 	o = eventfile.Options{
-		Name: p.File, Format: p.Format, Map: map[string]string{}, TimeFormat: p.TimeFormat,
+		Name: p.File, Format: p.Format, TimeFormat: p.TimeFormat,
 		Delimiter: p.Delimiter, Decimal: p.Decimal, Encoding: p.Encoding, Missing: p.Missing,
 	}
-	for _, pair := range p.Map {
-		field, source, ok := strings.Cut(pair, "=")
-		if !ok {
-			return o, "", problem.Invalid("map is %.80q: write FIELD=COLUMN", pair)
-		}
-		o.Map[field] = source
+	if o.Map, err = eventfile.ParseMap(p.Map); err != nil {
+		return o, "", err
 	}
 	values := url.Values{
 		"format": {p.Format}, "map": p.Map, "time_format": {p.TimeFormat}, "delimiter": {p.Delimiter}, "decimal": {p.Decimal}, "encoding": {p.Encoding}, "missing": p.Missing,

@@ -29,6 +29,7 @@ type plan struct {
 	version    *master.Version
 	force      calendar.Span
 	sealBefore int64
+	newest     int64      // the start of the last day that has events, or now if that is earlier
 	erasing    rules.List // whose events must not reach the views of a sealed day
 }
 
@@ -44,7 +45,7 @@ func (r *runner) newPlan(base *snapshot.Manifest, version *master.Version, inFor
 	if erasing := r.erasing.Load(); erasing != nil {
 		p.erasing, p.sealBefore = rules.List{*erasing}, calendar.AllTime().From
 	}
-	for _, v := range r.Views {
+	for _, v := range r.AllViews() {
 		p.next.Views = append(p.next.Views, snapshot.View{Name: v.Name, ID: v.ID, Spec: v.Spec})
 	}
 	if next := r.next.Load(); next != nil {
@@ -83,8 +84,12 @@ func (p *plan) fill() error {
 		}
 	}
 	maps.DeleteFunc(filesByDay, func(start int64, _ []delta.File) bool { return p.next.Horizon != 0 && start < p.next.Horizon })
+	starts := slices.Sorted(maps.Keys(filesByDay))
+	if len(starts) > 0 {
+		p.newest = min(starts[len(starts)-1], time.Now().UnixMicro())
+	}
 	p.next.Days = make([]snapshot.Day, len(filesByDay))
-	for i, start := range slices.Sorted(maps.Keys(filesByDay)) {
+	for i, start := range starts {
 		t := &task{Handle: p.source, day: &p.next.Days[i], files: filesByDay[start]}
 		t.describe(start, p.next.Rules)
 		if old, _ := p.base.Day(start); old.Sealed && p.extend(t, old) || !old.Sealed && p.reuse(t, old) {
@@ -115,6 +120,9 @@ func (p *plan) reuse(t *task, old snapshot.Day) bool {
 		t.day.Keys, t.day.Duplicates, t.day.Excluded = old.Keys, old.Duplicates, old.Excluded
 	}
 	for _, v := range p.views {
+		if v.Reach > 0 && t.day.Start+calendar.Day < p.newest-v.Reach.Microseconds() {
+			continue
+		}
 		if output, ok := old.Views[v.ID]; ok && reusable {
 			t.day.Views[v.ID] = output
 		} else {

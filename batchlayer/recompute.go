@@ -86,7 +86,7 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 
 func sameDefinitions(m *snapshot.Manifest, d *view.Dataset) bool {
 	return slices.Equal(m.DedupeBy, d.DedupeBy) &&
-		slices.EqualFunc(m.Views, d.Views, func(had snapshot.View, v *view.View) bool { return had.Name == v.Name && had.ID == v.ID })
+		slices.EqualFunc(m.Views, d.AllViews(), func(had snapshot.View, v *view.View) bool { return had.Name == v.Name && had.ID == v.ID })
 }
 
 func (r *runner) computeAll(ctx context.Context, run *runs.Run, tasks []*task) error {

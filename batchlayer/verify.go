@@ -148,6 +148,9 @@ func (a audit) readOutputs(ctx context.Context, day snapshot.Day, remedy string)
 	}
 	for _, v := range a.Distinct() {
 		output, built := day.Views[v.ID]
+		if !built && v.Reach > 0 {
+			continue
+		}
 		if !built || output.Failure != "" {
 			a.verdict.Unchecked = append(a.verdict.Unchecked, fmt.Sprintf("%s: the view %s has no rows, as %s", name, v.Name, cmp.Or(output.Failure, "no run has built it")))
 			continue

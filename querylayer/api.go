@@ -9,6 +9,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/querylayer/live"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/runs"
@@ -34,6 +35,7 @@ type Histories interface {
 type API struct {
 	Engine *engine.Engine
 	Batch  Batch
+	Live   *live.Hub
 }
 
 // Routes adds the endpoints.
@@ -43,6 +45,7 @@ func (a *API) Routes(router gin.IRoutes) {
 	}
 	handle(http.MethodGet, "/v1/query", a.query)
 	handle(http.MethodPost, "/v1/query", a.query)
+	handle(http.MethodGet, "/v1/live", a.live)
 	handle(http.MethodGet, "/v1/sql", a.sql)
 	handle(http.MethodPost, "/v1/sql", a.sql)
 	handle(http.MethodGet, "/v1/views/:name/values/:dimension", a.values)

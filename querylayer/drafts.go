@@ -96,7 +96,7 @@ func (a *API) checkConfig(c *gin.Context) error {
 }
 
 func (a *API) trySamples(ctx context.Context, catalog *view.Catalog, unread []string, samples []part, p checkParams) (*trial.Outcome, error) {
-	mapping, err := trial.ParseMap(p.Map)
+	mapping, err := eventfile.ParseMap(p.Map)
 	if err != nil {
 		return nil, err
 	}

@@ -113,7 +113,7 @@ func (f *checkFlags) run(out *output, samples []string) error {
 }
 
 func (f *checkFlags) try(command *cobra.Command, catalog *view.Catalog, samples []string) (_ *trial.Outcome, err error) {
-	if f.file.Map, err = trial.ParseMap(f.mapping); err != nil {
+	if f.file.Map, err = eventfile.ParseMap(f.mapping); err != nil {
 		return nil, err
 	}
 	t, err := trial.New(catalog, f.Options)

@@ -36,14 +36,31 @@ type plan struct {
 	shift    *shift         // with compare
 }
 
-func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan, error) {
+func (e *Engine) viewOf(params *Params) (*view.View, error) {
 	if params.View == "" {
 		return nil, problem.Invalid("a query needs a view: GET /v1/views lists them")
 	}
-	v, err := e.Catalog.View(params.View)
+	return e.Catalog.View(params.View)
+}
+
+// DatasetOfQuery returns the name of the dataset that a query reads.
+func (e *Engine) DatasetOfQuery(params *Params) (string, error) {
+	v, err := e.viewOf(params)
+	if err != nil {
+		return "", err
+	}
+	return v.Dataset.Name, nil
+}
+
+func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan, error) {
+	v, err := e.viewOf(params)
 	if err != nil {
 		return nil, err
 	}
+	return e.planOver(ctx, v, params, now)
+}
+
+func (e *Engine) planOver(ctx context.Context, v *view.View, params *Params, now time.Time) (_ *plan, err error) {
 	p := &plan{Params: params, view: v, scope: v.Dataset.Scope}
 	p.scope.Now = now
 	p.measures.Scope = p.scope

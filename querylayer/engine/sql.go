@@ -54,6 +54,15 @@ func (e *Engine) SQL(ctx context.Context, params *SQLParams) (*Answer, error) {
 	})
 }
 
+// DatasetOfSQL returns the name of the dataset that a statement reads.
+func (e *Engine) DatasetOfSQL(params *SQLParams) (string, error) {
+	p, err := e.planSQL(params.SQL, time.Now())
+	if err != nil {
+		return "", locate(err, "sql", params.SQL)
+	}
+	return p.dataset.Name, nil
+}
+
 func (e *Engine) planSQL(text string, now time.Time) (*sqlPlan, error) {
 	top, err := sql.ParseSelect(text)
 	if err != nil {

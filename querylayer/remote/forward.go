@@ -33,4 +33,6 @@ func (b Batch) Forward(router gin.IRoutes) {
 	for _, path := range []string{"loads", "loads/:id", "rules", "rules/:id", "rejects/replay", "erasures", "diff", "verify", "housekeeping", "stats"} {
 		router.Any("/v1/datasets/:name/"+path, forward)
 	}
+	router.GET("/v1/alerts", forward)
+	router.GET("/v1/alerts/:name", forward)
 }

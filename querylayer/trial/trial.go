@@ -11,7 +11,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -87,19 +86,6 @@ func choose(catalog *view.Catalog, name string) (*view.Dataset, error) {
 // Reads reports whether any of the dataset's views uses a lookup.
 func (t *Trial) Reads(lookup string) bool {
 	return slices.ContainsFunc(t.dataset.Views, func(v *view.View) bool { return slices.Contains(v.Reads().Lookups, lookup) })
-}
-
-// ParseMap reads pairs written FIELD=COLUMN.
-func ParseMap(pairs []string) (map[string]string, error) {
-	mapping := map[string]string{}
-	for _, pair := range pairs {
-		field, column, found := strings.Cut(pair, "=")
-		if !found {
-			return nil, problem.Invalid("cannot read the mapping %q: write FIELD=COLUMN", pair)
-		}
-		mapping[field] = column
-	}
-	return mapping, nil
 }
 
 // Close deletes the trial's temporary files.

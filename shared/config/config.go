@@ -28,7 +28,10 @@ type Config struct {
 	Kafka        *Kafka // nil for the embedded log
 	Roles        Roles
 	Housekeeping Housekeeping
-	Token        string // empty if there is none
+	Alerts       []Alert
+	Targets      []Target
+	Origins      []string // of the pages that may use the API
+	Token        string   // empty if there is none
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -94,7 +97,7 @@ func Parse(file string, data []byte, getenv func(string) (string, bool)) (*Confi
 
 // readConfig hands each top-level key to the function that knows it.
 func readConfig(root node) *Config {
-	top := root.section("datasets", "views", "lookups", "batch", "housekeeping", "memory", "query", "store", "cache", "kafka", "roles", "auth")
+	top := root.section("datasets", "views", "lookups", "batch", "housekeeping", "memory", "query", "store", "cache", "kafka", "roles", "auth", "alerts", "notify", "http")
 	batch := top.get("batch").section("schedule", "archive")
 	c := &Config{
 		Datasets: readDatasets(top.need("datasets", datasetsExample), readSchedule(batch.get("schedule"), defaultSchedule())),
@@ -110,5 +113,7 @@ func readConfig(root node) *Config {
 	}
 	c.Housekeeping = readHousekeeping(top.get("housekeeping"))
 	c.Views = readViews(top.get("views"), c.Datasets)
+	c.Targets, c.Origins = readTargets(top.get("notify")), readOrigins(top.get("http"))
+	c.Alerts = readAlerts(top.get("alerts"), c)
 	return c
 }

@@ -63,11 +63,12 @@ func Compile(r Request, catalog *view.Catalog) (*Query, error) {
 	if r.ViewID == "" {
 		return q, nil
 	}
-	at := slices.IndexFunc(d.Views, func(v *view.View) bool { return v.ID == r.ViewID })
+	views := d.AllViews()
+	at := slices.IndexFunc(views, func(v *view.View) bool { return v.ID == r.ViewID })
 	if at < 0 {
 		return nil, differs()
 	}
-	q.View, scope.Columns = d.Views[at], d.Views[at].Rollup.Keys()
+	q.View, scope.Columns = views[at], views[at].Rollup.Keys()
 	if q.shortcut, err = q.Rollup.Shortcut(r.OverView, scope); err != nil {
 		return nil, problem.Invalid("%v", err)
 	}

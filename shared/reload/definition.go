@@ -68,6 +68,7 @@ func Compile(cfg *config.Config) (*Definition, error) {
 	for _, declared := range cfg.Lookups {
 		d.items = append(d.items, lookupItem(declared, contents[declared.Name].Sum(nil)))
 	}
+	d.items = append(d.items, alertItems(cfg)...)
 	d.items = append(d.items, limitItems(cfg)...)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", d.items))
 	d.ID = hex.EncodeToString(sum[:8])
@@ -116,6 +117,25 @@ func lookupItem(l config.Lookup, content []byte) item {
 	return item{kind: "lookup", name: l.Name, settings: settings}
 }
 
+func alertItems(c *config.Config) (items []item) {
+	for _, a := range c.Alerts {
+		items = append(items, item{kind: "alert", name: a.Name, settings: []setting{
+			{"kind", string(a.Kind)}, {"dataset", a.Dataset}, {"view", a.View}, {"group_by", strings.Join(a.GroupBy, ", ")}, {"where", a.Where.SQL}, {"when", a.When.SQL},
+			{"window", durationName(a.Window)}, {"lateness", durationName(a.Lateness)}, {"step", durationName(time.Duration(a.Step) * time.Microsecond)},
+			{"threshold", fmt.Sprint(a.Threshold)}, {"notify", strings.Join(a.Notify, ", ")}, {"description", a.Description},
+		}})
+	}
+	for _, t := range c.Targets {
+		// A short hash shows that a secret has changed, and too many share it to tell which it is.
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{t.Webhook, t.Secret, t.Password}))
+		items = append(items, item{kind: "target", name: t.Name, settings: []setting{
+			{"email", strings.Join(t.Email, ", ")}, {"from", t.From}, {"smtp", fmt.Sprint(t.Host, ":", t.Port)}, {"username", t.Username},
+			{"hash of the URL and secrets", hex.EncodeToString(sum[:2])},
+		}})
+	}
+	return items
+}
+
 func limitItems(c *config.Config) (items []item) {
 	for _, s := range []setting{
 		{"batch.archive.max_events", strconv.Itoa(c.Archive.MaxEvents)}, {"batch.archive.max_age", durationName(c.Archive.MaxAge)},
@@ -123,6 +143,7 @@ func limitItems(c *config.Config) (items []item) {
 		{"housekeeping.keep_snapshots", durationName(c.Housekeeping.KeepSnapshots)},
 		{"memory.serving", sizeName(c.Memory.Serving)}, {"memory.speed", sizeName(c.Memory.Speed)},
 		{"memory.recompute", sizeName(c.Memory.Recompute)}, {"memory.query", sizeName(c.Memory.Query)},
+		{"http.cors_origins", strings.Join(c.Origins, ", ")},
 		{"query.timeout", durationName(c.Query.Timeout)}, {"query.max_lag", durationName(c.Query.MaxLag)}, {"query.max_rows", strconv.Itoa(c.Query.MaxRows)},
 	} {
 		items = append(items, item{kind: "limit", name: s.key, settings: []setting{{value: s.value}}})

@@ -31,6 +31,7 @@ type Dataset struct {
 	ID      string     // a hash of all that decides what its events mean
 	Scope   expr.Scope // of expressions over its events
 	Views   []*View
+	Alerts  []*Alert
 	OnKafka bool // its log is its Topic
 
 	lookupIDs map[string]string
@@ -71,6 +72,11 @@ func CompileWith(cfg *config.Config, open func(config.Lookup) (io.ReadCloser, er
 		}
 		c.Views, d.Views = append(c.Views, v), append(d.Views, v)
 	}
+	for i := 0; i < len(cfg.Alerts) && len(faults) == 0; i++ {
+		if err := c.addAlert(cfg.Alerts[i]); err != nil {
+			return nil, err
+		}
+	}
 	return c, errors.Join(faults...)
 }
 
@@ -108,7 +114,7 @@ func Unknown(kind, name string, known []string) string {
 
 // Distinct returns one view for each identity, since views that mean the same share their files.
 func (d *Dataset) Distinct() []*View {
-	views := slices.Clone(d.Views)
+	views := d.AllViews()
 	slices.SortStableFunc(views, func(a, b *View) int { return strings.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(views, func(a, b *View) bool { return a.ID == b.ID })
 }

@@ -32,6 +32,9 @@ type View struct {
 	Dimensions []Term
 	Metrics    []Term
 
+	// Reach, unless 0, is how far before the newest events its rows are of any use.
+	Reach time.Duration
+
 	Spec   rollup.Spec
 	Rollup *rollup.Rollup
 

@@ -105,8 +105,11 @@ func TestAppendsCountEachRowOnce(t *testing.T) {
 	s.run("till")
 	equal(t, "repeated", read[loadReport](s.put("/loads/tail?first_row=1", row(2), row(4)), http.StatusOK).Repeated, true)
 	s.put("/loads/tail?first_row=3", row(8)).expect(http.StatusOK)
+	s.put("/loads/tail?first_row=4&on_error=skip", "{}", row(16)).expect(http.StatusOK)
+	s.put("/loads/tail?first_row=3&on_error=skip", row(8), "{}", row(16), "{}", row(32)).expect(http.StatusOK)
 	s.restart(tillConfig)
-	s.takings(4, 15)
+	s.takings(6, 63)
+	equal(t, "the rejected events", s.dataset("till").Rejected, 2)
 	s.call(http.MethodDelete, tillPath+"/loads/tail", nil).expect(http.StatusOK)
 	s.takings(0, 0)
 }

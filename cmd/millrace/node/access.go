@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -43,9 +44,9 @@ func (n *Node) guarded() http.Handler {
 		case !namesLoopback(r.Host):
 			problem.Write(w, problem.New(http.StatusForbidden,
 				"without a token, the server answers only as localhost or a loopback address, not as %.100q: use one of those, or give it a token from `millrace token`", r.Host))
-		case origins.Check(r) != nil:
+		case origins.Check(r) != nil && !n.allows(r.Header.Get("Origin")):
 			problem.Write(w, problem.New(http.StatusForbidden,
-				"without a token, the server refuses this request from a web page of another origin: send it from a program that is not a browser"))
+				"without a token, the server refuses this request from a web page of another origin: add its origin to http.cors_origins, or send it from a program that is not a browser"))
 		default:
 			n.ServeHTTP(w, r)
 		}
@@ -58,9 +59,10 @@ func namesLoopback(host string) bool {
 	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
 }
 
-// authorize asks for the token, if there is one, on all but the probes.
+// authorize asks for the token, if there is one, on all but the probes and what is the same on every server.
 func (n *Node) authorize(c *gin.Context) {
-	if path := c.Request.URL.Path; path == "/healthz" || path == "/readyz" || n.authorized(c.Request) {
+	public := []string{"/healthz", "/readyz", "/openapi.json", "/"}
+	if slices.Contains(public, c.FullPath()) || strings.HasPrefix(c.FullPath(), "/assets/") || n.authorized(c.Request) {
 		return
 	}
 	c.Header("WWW-Authenticate", "Bearer")

@@ -3,16 +3,17 @@ package node
 import (
 	"context"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 
-	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/millrace/millrace/batchlayer"
+	"github.com/millrace/millrace/querylayer/alerts"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/speedlayer"
@@ -23,16 +24,19 @@ import (
 type edition struct {
 	*reload.Definition
 	datasets []*dataset.Handle
-	router   *gin.Engine
+	router   http.Handler
 	metrics  *prometheus.Registry
 	speed    *speedlayer.Layer // nil without that role
 	speedDir string
 	batch    *batchlayer.Layer // nil without that role; it runs only while the edition is current
+	alerts   *alerts.Service   // likewise
 
 	life          context.Context // of its speed and serving layers
 	stop          context.CancelFunc
 	stopFollowing context.CancelFunc // the snapshots of others
 	stopBatch     func()
+	streams       context.Context // of its live queries, which must not keep it from retiring
+	endStreams    context.CancelFunc
 	loops         sync.WaitGroup
 	// Requests that hold it. Those that ingest need only its logs.
 	reading, ingesting sync.WaitGroup
@@ -62,6 +66,7 @@ func (n *Node) newEdition(ctx context.Context, d *reload.Definition) (*edition, 
 		return nil, errors.Join(err, n.releaseLogs(e))
 	}
 	e.life, e.stop = context.WithCancel(n.life)
+	e.streams, e.endStreams = context.WithCancel(e.life)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.made > 0 {
@@ -75,6 +80,9 @@ func (n *Node) newEdition(ctx context.Context, d *reload.Definition) (*edition, 
 // makeCurrent sends new requests to e, and runs its batch layer. That of the edition before must have stopped.
 func (n *Node) makeCurrent(e *edition) {
 	n.mu.Lock()
+	if n.current != nil {
+		n.current.endStreams()
+	}
 	n.current, n.next = e, nil
 	n.mu.Unlock()
 	if e.batch == nil {
@@ -88,7 +96,10 @@ func (n *Node) makeCurrent(e *edition) {
 	}
 	n.loops.Go(func() {
 		defer close(stopped)
-		e.batch.Run(ctx)
+		var both sync.WaitGroup
+		both.Go(func() { e.batch.Run(ctx) })
+		both.Go(func() { e.alerts.Run(ctx) })
+		both.Wait()
 	})
 }
 

@@ -14,7 +14,10 @@ import (
 	"github.com/millrace/millrace/batchlayer"
 	"github.com/millrace/millrace/ingest"
 	"github.com/millrace/millrace/querylayer"
+	"github.com/millrace/millrace/querylayer/alerts"
+	"github.com/millrace/millrace/querylayer/console"
 	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/querylayer/openapi"
 	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/servinglayer"
 	"github.com/millrace/millrace/shared/config"
@@ -71,6 +74,9 @@ func (n *Node) checkRoles() error {
 		if n.runsAny(Query) && !n.runsAny(role) && n.address(role) == "" {
 			return fmt.Errorf("the query role needs the %s role: run it in this process too, or give its URL as roles.%s in the configuration", role, role)
 		}
+		if len(cfg.Alerts) > 0 && n.runsAny(Batch) && !n.runsAny(role) && n.address(role) == "" {
+			return fmt.Errorf("the batch role checks the alerts, for which it needs the %s role: give its URL as roles.%s in the configuration", role, role)
+		}
 	}
 	return nil
 }
@@ -121,14 +127,21 @@ func (n *Node) startRoles(e *edition) {
 		}
 		ingest.New(e.Catalog, logs, e.metrics).Routes(router)
 	}
+	queries := &engine.Engine{Catalog: e.Catalog, Speed: speed, Serving: serving, Limits: e.Config.Query, Memory: e.Config.Memory.Query}
 	if n.runsAny(Query) {
-		api := querylayer.API{Batch: batch, Engine: &engine.Engine{
-			Catalog: e.Catalog, Speed: speed, Serving: serving, Limits: e.Config.Query, Memory: e.Config.Memory.Query,
-		}}
+		api := querylayer.API{Batch: batch, Engine: queries, Live: querylayer.NewHub(e.streams, speed, e.metrics)}
 		api.Routes(router)
+		openapi.Routes(router)
+		console.Routes(router)
+	}
+	if n.runsAny(Batch) {
+		e.alerts = alerts.New(alerts.Options{
+			Engine: queries, Runs: batch, Store: n.options.Store, Targets: e.Config.Targets, Logger: n.options.Logger, Metrics: e.metrics,
+		})
+		e.alerts.Routes(router)
 	}
 	n.reloadRoutes(router)
-	e.router = router
+	e.router = forBrowsers(e.Config.Origins, router)
 }
 
 func (n *Node) startServing(e *edition, router gin.IRoutes) remote.ServingLayer {

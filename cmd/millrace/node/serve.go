@@ -18,6 +18,11 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 		Handler: n.guarded(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(n.options.Logger.Handler(), slog.LevelWarn),
 	}
+	server.RegisterOnShutdown(func() {
+		for _, e := range n.aliveEditions() {
+			e.endStreams()
+		}
+	})
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	n.options.Logger.Info("serving", "address", "http://"+listener.Addr().String(), "data_dir", n.options.DataDir)

@@ -1,0 +1,109 @@
+package alerts
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace/millrace/shared/store"
+)
+
+const (
+	format      = 1
+	historyKept = 100
+	// statesKept is how many changes another process may make before a paused one could take a free number.
+	statesKept = 100
+
+	firing, resolved = "firing", "resolved"
+)
+
+// Finding is a group that meets an alert's condition.
+type Finding struct {
+	Group  json.RawMessage `json:"group"`
+	Values json.RawMessage `json:"values"`
+	Since  time.Time       `json:"since,omitzero"`
+}
+
+// findings is by the text of the group.
+type findings map[string]Finding
+
+// Change is a group that began or ceased to meet the condition.
+type Change struct {
+	ID     string          `json:"id"`
+	Alert  string          `json:"alert"`
+	State  string          `json:"state"`
+	Group  json.RawMessage `json:"group"`
+	Values json.RawMessage `json:"values"`
+	At     time.Time       `json:"at"`
+}
+
+// letter is a change that one target has yet to get.
+type letter struct {
+	Change
+	Target string `json:"target"`
+}
+
+// memory is what a check carries from one time to the next. It is plain data.
+type memory struct {
+	// Of an alert on a view, in event time: how far it has looked, and the newest event that it knows.
+	Watermark, Newest int64 `json:",omitempty"`
+	// Since is when the newest event, or the last change of Marks' count, was seen; or when the alert was new.
+	Since time.Time `json:",omitzero"`
+	Marks []mark    `json:",omitempty"`
+}
+
+// mark is a count at a time.
+type mark struct {
+	At    time.Time
+	Count int64
+}
+
+// state is all that an alert must not forget. It is replaced, never changed.
+type state struct {
+	Writer  string   `json:"writer"` // makes the bytes of each version unique
+	Memory  memory   `json:"memory"`
+	Firing  findings `json:"firing"`
+	Outbox  []letter `json:"outbox"`
+	History []Change `json:"history"`
+
+	number int64
+}
+
+// journal keeps the versions of an alert's state.
+type journal struct {
+	store  store.Store
+	prefix string
+}
+
+func (j journal) key(number int64) string { return fmt.Sprintf("%s%020d.json", j.prefix, number) }
+
+func (j journal) read(ctx context.Context) (state, error) {
+	infos, err := j.store.List(ctx, j.prefix, "")
+	if err != nil || len(infos) == 0 {
+		return state{}, err
+	}
+	key := infos[len(infos)-1].Key
+	s, err := store.GetJSON[state](ctx, j.store, key, format)
+	if err == nil {
+		s.number, err = strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
+	}
+	return s, err
+}
+
+// write stores the version after the one that s was made from. It fails if another process did so first.
+func (j journal) write(ctx context.Context, s state) (state, error) {
+	s.number, s.Writer = s.number+1, uuid.NewString()
+	if err := store.CommitJSON(ctx, j.store, j.key(s.number), format, s); err != nil {
+		return s, err
+	}
+	if s.number > statesKept {
+		_ = j.store.Delete(ctx, j.key(s.number-statesKept)) // one that stays does no harm
+	}
+	return s, nil
+}
