@@ -31,6 +31,7 @@ const (
 
 // erasureParams names a person by the values of a field.
 type erasureParams struct {
+	ID     string   `json:"id"` // so that a repeat gets the first call's report
 	Field  string   `json:"field"`
 	Values []string `json:"values"`
 	Reason string   `json:"reason"`
@@ -57,7 +58,11 @@ func (r *runner) listErasures(ctx context.Context) ([]*erasure, error) {
 	for i := 0; i < len(infos) && err == nil; i++ {
 		all[i], err = store.GetJSON[*erasure](ctx, r.Store, infos[i].Key, erasureFormat)
 	}
-	return all, err
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(all, func(a, b *erasure) int { return a.Created.Compare(b.Created) })
+	return all, nil
 }
 
 func (r *runner) newErasure(p erasureParams) (*erasure, error) {
@@ -84,9 +89,12 @@ func (r *runner) newErasure(p erasureParams) (*erasure, error) {
 	if where, err = rules.Condition(where, r.Master.Fields()); err != nil {
 		return nil, problem.Invalid("values: %v", err)
 	}
-	id, err := uuid.NewV7() // ids sort by time
+	id, err := uuid.Parse(cmp.Or(p.ID, uuid.NewString()))
+	if err != nil {
+		return nil, problem.Invalid("id must be a UUID, or left out")
+	}
 	report := runs.Erasure{ID: id.String(), State: runs.ErasurePending, Field: field.String(), Reason: p.Reason, Created: time.Now().UTC(), Done: []string{}, Remains: []string{}}
-	return &erasure{Erasure: report, Where: where, Values: p.Values}, err
+	return &erasure{Erasure: report, Where: where, Values: p.Values}, nil
 }
 
 // anyOf joins conditions as a balanced tree, since a chain of many is too deep to parse.
@@ -113,7 +121,7 @@ func (r *runner) erase(ctx context.Context, p erasureParams) (runs.Erasure, erro
 		return e.Erasure, err
 	}
 	err = r.keeper.alone(ctx, func() error {
-		finished, err := r.finishErasures(ctx, e.Where)
+		finished, err := r.finishErasures(ctx, e)
 		if finished != nil || err != nil { // this call repeats one that was cut short
 			e = cmp.Or(finished, e)
 			return err
@@ -135,7 +143,7 @@ func (r *runner) countErasable(ctx context.Context, e *erasure) (events, rejects
 	if err != nil {
 		return 0, 0, err
 	}
-	found, err := r.search(ctx, version.Files, e.rule(), true)
+	found, err := r.search(ctx, version.Files, e.rule(), nil, true)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -143,17 +151,16 @@ func (r *runner) countErasable(ctx context.Context, e *erasure) (events, rejects
 	return found.events, mentions.events, err
 }
 
-// finishErasures carries out the pending ones, and returns any of them that has a given condition.
-func (r *runner) finishErasures(ctx context.Context, where string) (same *erasure, err error) {
+// finishErasures carries out the pending ones. It returns the erasure that asked repeats, if there is one.
+func (r *runner) finishErasures(ctx context.Context, asked *erasure) (same *erasure, err error) {
 	all, err := r.listErasures(ctx)
 	for i := 0; i < len(all) && err == nil; i++ {
-		if all[i].State != runs.ErasurePending {
-			continue
-		}
-		if all[i].Where == where {
+		if asked != nil && (all[i].ID == asked.ID || all[i].Where == asked.Where) {
 			same = all[i]
 		}
-		err = r.carryOut(ctx, all[i])
+		if all[i].State == runs.ErasurePending {
+			err = r.carryOut(ctx, all[i])
+		}
 	}
 	return same, err
 }
@@ -201,7 +208,7 @@ func (r *runner) rewriteWithout(ctx context.Context, e *erasure, settled *snapsh
 		return err
 	}
 	files := slices.DeleteFunc(slices.Clone(version.Files), func(f delta.File) bool { return !master.Covered(f, settled.Cut, settled.Loads) })
-	events, err := r.search(ctx, files, e.rule(), false)
+	events, err := r.search(ctx, files, e.rule(), nil, false)
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -16,44 +19,61 @@ import (
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
-// mention finds any of a person's values as a whole word, in any letter case.
+// mention finds any of a person's values, in any letter case.
 type mention struct {
-	spellings map[string]bool
-	lengths   []int
+	values  map[string]bool
+	lengths []int
 }
 
-// mention spells each value as it is, and as JSON may escape it.
 func (e *erasure) mention() mention {
-	m := mention{spellings: map[string]bool{}}
+	m := mention{values: map[string]bool{}}
 	for _, value := range e.Values {
-		quoted, _ := json.Marshal(value) // a string always can be
-		var ascii []byte
-		for _, unit := range utf16.Encode([]rune(value)) {
-			if unit < utf8.RuneSelf {
-				ascii = append(ascii, byte(unit))
-			} else {
-				ascii = fmt.Appendf(ascii, `\u%04x`, unit)
-			}
-		}
-		for _, spelling := range [][]byte{[]byte(value), quoted[1 : len(quoted)-1], ascii} {
-			spelling = bytes.ToLower(spelling)
-			m.spellings[string(spelling)], m.lengths = true, append(m.lengths, len(spelling))
-		}
+		value = strings.ToLower(value)
+		m.values[value], m.lengths = true, append(m.lengths, len(value))
 	}
 	slices.Sort(m.lengths)
 	m.lengths = slices.Compact(m.lengths)
 	return m
 }
 
-func (m mention) in(text []byte) bool {
+// inReject looks at the values of a JSON object, under whatever key, and at the words of anything else.
+func (m mention) inReject(raw []byte) bool {
+	if !utf8.Valid(raw) {
+		if decoded, err := charmap.Windows1252.NewDecoder().Bytes(raw); err == nil && m.inReject(decoded) {
+			return true
+		}
+	}
+	if !json.Valid(raw) || bytes.TrimSpace(raw)[0] != '{' {
+		return m.in(string(raw)) || m.in(escape.ReplaceAllStringFunc(string(raw), unescape))
+	}
+	tokens := json.NewDecoder(bytes.NewReader(raw))
+	tokens.UseNumber()
+	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
+		text := fmt.Sprint(token)
+		if m.values[strings.ToLower(text)] || m.values[strings.ToLower(strings.TrimSpace(text))] || strings.Contains(text, `"`) && m.in(text) { // it may hold JSON
+			return true
+		}
+	}
+	return false
+}
+
+var escape = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+
+func unescape(escapes string) (text string) {
+	_ = json.Unmarshal([]byte(`"`+escapes+`"`), &text) // the pattern admits only JSON
+	return text
+}
+
+// in looks for whole words.
+func (m mention) in(text string) bool {
 	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || r == '_' }
-	text = bytes.ToLower(text)
+	text = strings.ToLower(text)
 	for start := range text {
-		if inWord(utf8.DecodeLastRune(text[:start])) {
+		if inWord(utf8.DecodeLastRuneInString(text[:start])) {
 			continue
 		}
 		for _, length := range m.lengths {
-			if end := start + length; end <= len(text) && !inWord(utf8.DecodeRune(text[end:])) && m.spellings[string(text[start:end])] {
+			if end := start + length; end <= len(text) && !inWord(utf8.DecodeRuneInString(text[end:])) && m.values[text[start:end]] {
 				return true
 			}
 		}
@@ -61,14 +81,13 @@ func (m mention) in(text []byte) bool {
 	return false
 }
 
-// otherRejects returns a filter that drops the person's rejects. Their bytes may not
-// even be JSON, so those are all that mention one of the values anywhere.
+// otherRejects returns a filter that drops the person's rejects.
 func (e *erasure) otherRejects() func(*column.Block) *column.Block {
 	mention := e.mention()
 	return func(rejects *column.Block) *column.Block {
 		var kept []uint32
 		for row, raw := 0, rejects.Column(eventlog.RejectRaw); row < rejects.Rows; row++ {
-			if !mention.in(raw.Bytes(row)) {
+			if !mention.inReject(raw.Bytes(row)) {
 				kept = append(kept, uint32(row))
 			}
 		}
@@ -107,14 +126,15 @@ func (r *runner) account(ctx context.Context, e *erasure, after *snapshot.Manife
 		}
 	}
 	remains(logKeeps != "", "%s", logKeeps)
+	remains(len(r.twins) > 0, "The same topic is read by %s: erase the person there too.", strings.Join(r.twins, ", "))
 	sealed := slices.DeleteFunc(slices.Clone(after.Days), func(day snapshot.Day) bool { return !day.Sealed })
 	remains(len(sealed) > 0, "The views of %d days whose raw events have expired cannot be computed again: they still count the person, "+
 		"and hold any values that they group by, sample or count distinctly, until the retention of views ends.", len(sealed))
 	mention := e.mention()
 	for _, rule := range after.Rules {
-		remains(mention.in([]byte(rule.Where+" "+rule.Reason)), "The text of the rule %s names the person. Withdraw it and erase again to remove that.", rule.ID)
+		remains(mention.in(rule.Where+" "+rule.Reason), "The text of the rule %s names the person. Withdraw it and erase again to remove that.", rule.ID)
 	}
-	remains(mention.in([]byte(e.Reason)), "The reason given for this erasure names the person.")
+	remains(mention.in(e.Reason), "The reason given for this erasure names the person.")
 	remains(len(r.Alerts) > 0, "Alerts keep the groups of their last 100 messages, under alerts/ in the store, and what they have sent is out of reach.")
 	uncommitted := 0
 	for _, t := range []*master.Table{r.Master, r.Rejects} {

@@ -2,12 +2,14 @@ package batchlayer
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"sync/atomic"
 
 	"github.com/millrace/millrace/shared/broadcast"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
 )
 
@@ -63,10 +65,30 @@ func (l *Layer) Prebuild(ctx context.Context, next *dataset.Handle) error {
 		return err
 	}
 	r.next.Store(next)
-	if _, err = r.runAndWait(ctx, runs.Definitions); err != nil {
+	if _, err = r.runAndWait(ctx, runs.Definitions); err == nil {
+		err = r.checkBuilt(next)
+	}
+	if err != nil {
 		r.next.CompareAndSwap(next, nil)
 	}
 	return err
+}
+
+// checkBuilt refuses a new view that would fail queries.
+func (r *runner) checkBuilt(next *dataset.Handle) error {
+	latest, _ := r.Snapshots.Latest()
+	for _, v := range next.AllViews() {
+		if hasView(r.AllViews(), v.ID) {
+			continue
+		}
+		for _, day := range latest.Days {
+			if failure := day.Views[v.ID].Failure; failure != "" && !day.Sealed {
+				return problem.New(http.StatusUnprocessableEntity, "the view %s fails on an event of %s (%s): correct it, as with try_cast, or exclude the event",
+					v.Name, calendar.DayName(day.Start), failure)
+			}
+		}
+	}
+	return nil
 }
 
 // Recompute does one run in a layer that is not running, and reports its progress.

@@ -88,7 +88,7 @@ func (r *runner) unlessDraining(ctx context.Context, work func(context.Context) 
 // resume does what a crash or a client's leaving cut short.
 func (r *runner) resume(ctx context.Context) error {
 	err := r.keeper.alone(ctx, func() error {
-		_, err := r.finishErasures(ctx, "")
+		_, err := r.finishErasures(ctx, nil)
 		return err
 	})
 	if err != nil {
@@ -111,7 +111,7 @@ func (r *runner) tidy(ctx context.Context) (report runs.Tidied, err error) {
 		// A file that cannot be compacted must not keep the rest from being deleted.
 		return errors.Join(r.expire(ctx, settled, &report), r.compact(ctx, settled, &report), r.inTurn(ctx, func() error {
 			return r.sweep(ctx, min(settled.Number, r.oldestToKeep(ctx)), r.keeper.Grace, &report)
-		}))
+		}), r.Log.Tidy(ctx, max(r.keeper.Grace, leftoverAge)))
 	})
 	if report != (runs.Tidied{}) {
 		r.logger.Info("tidied", "compacted", report.FilesCompacted, "expired", report.FilesExpired, "deleted", report.FilesDeleted, "freed", report.BytesFreed)

@@ -7,12 +7,14 @@
 package batchlayer
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"runtime"
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/robfig/cron/v3"
@@ -30,10 +32,12 @@ type Options struct {
 	Datasets     []*dataset.Handle
 	Archive      config.Archive
 	Housekeeping config.Housekeeping
-	Speed        Speed // nil if there is none to wait for
-	Memory       int64 // bytes of groups, for all running tasks
-	Logger       *slog.Logger
-	Metrics      prometheus.Registerer
+	// Owner is the same after a restart, so that the runs which that ended are known for dead. Without one, they are after half a minute.
+	Owner   string
+	Speed   Speed // nil if there is none to wait for
+	Memory  int64 // bytes of groups, for all running tasks
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
 }
 
 // Speed is the speed layer, or a client of it.
@@ -78,9 +82,14 @@ func New(o Options) *Layer {
 		logger := o.Logger.With("dataset", d.Name)
 		l.runners[d.Name] = &runner{
 			Handle: d, logger: logger, metrics: m, tasks: tasks, taskMemory: int(o.Memory / workers),
-			archiver: newArchiver(d, o.Archive, logger, m), records: records{store: d.Store, dataset: d.Name},
+			archiver: newArchiver(d, o.Archive, logger, m), records: records{store: d.Store, dataset: d.Name, owner: cmp.Or(o.Owner, uuid.NewString())},
 			book: rules.Book{Store: d.Store, Dataset: d.Name}, speed: o.Speed, activity: l.activity, uploads: uploads,
 			turn: semaphore.NewWeighted(1), keeper: newKeeper(o.Housekeeping),
+		}
+		for _, other := range o.Datasets {
+			if d.OnKafka && other != d && other.Topic == d.Topic {
+				l.runners[d.Name].twins = append(l.runners[d.Name].twins, other.Name)
+			}
 		}
 	}
 	return l
@@ -109,5 +118,5 @@ func (l *Layer) runner(name string) (*runner, error) {
 	if r, ok := l.runners[name]; ok {
 		return r, nil
 	}
-	return nil, problem.Unavailable("the batch layer has no dataset %s: restart all roles with one configuration", name)
+	return nil, problem.Unavailable("the batch layer has no dataset %s: give all roles the same configuration, and run `millrace reload`", name)
 }

@@ -80,7 +80,8 @@ type ledger struct {
 }
 
 func (r *runner) openLedger(ctx context.Context) (ledger, error) {
-	written, err := r.book.Read(ctx)
+	latest, _ := r.Snapshots.Latest()
+	written, _, err := r.book.ReadSince(ctx, latest.RulesVersion)
 	if err != nil {
 		return ledger{}, err
 	}

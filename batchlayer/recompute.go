@@ -54,7 +54,7 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 	if err != nil {
 		return 0, err
 	}
-	all, err := r.book.Read(ctx)
+	all, rulesVersion, err := r.book.ReadSince(ctx, base.RulesVersion)
 	if err != nil {
 		return 0, err
 	}
@@ -73,7 +73,7 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 		return 0, err
 	}
 	next := p.next
-	next.Created, next.Run = time.Now().UTC(), run.ID
+	next.Created, next.Run, next.RulesVersion = time.Now().UTC(), run.ID, rulesVersion
 	// A cancel must not leave it unknown whether the run had its effect.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()

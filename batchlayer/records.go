@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/store"
 )
@@ -17,12 +18,23 @@ import (
 const (
 	recordFormat = 1
 	runsKept     = 1000
+
+	// A run's record is written again this often, and one of another process that is six times as old is of a run that has died.
+	heartbeat = 5 * time.Second
 )
 
 // records keeps a dataset's runs, and its place in the schedule, in the store.
 type records struct {
 	store   store.Store
 	dataset string
+	owner   string
+}
+
+// record is a run, and the process that does it.
+type record struct {
+	runs.Run
+	Owner string    `json:"owner"`
+	Seen  time.Time `json:"seen_at"`
 }
 
 func (r records) runKey(id string) string { return "runs/" + r.dataset + "/" + id + ".json" }
@@ -40,7 +52,7 @@ func (r records) upToDateSince(ctx context.Context) (time.Time, error) {
 }
 
 func (r records) save(ctx context.Context, run runs.Run) error {
-	if err := store.PutJSON(ctx, r.store, r.runKey(run.ID), recordFormat, run); err != nil || !run.State.Ended() {
+	if err := store.PutJSON(ctx, r.store, r.runKey(run.ID), recordFormat, record{run, r.owner, time.Now().UTC()}); err != nil || !run.State.Ended() {
 		return err
 	}
 	if run.State == runs.Succeeded && run.Trigger != runs.Definitions {
@@ -71,12 +83,25 @@ func (r records) load(ctx context.Context, id string) (runs.Run, error) {
 	if uuid.Validate(id) != nil {
 		return runs.Run{}, missing
 	}
-	run, err := store.GetJSON[runs.Run](ctx, r.store, r.runKey(id), recordFormat)
+	run, err := store.GetJSON[record](ctx, r.store, r.runKey(id), recordFormat)
 	if errors.Is(err, store.ErrNotFound) {
-		return run, missing
+		return run.Run, missing
 	}
-	if err == nil && !run.State.Ended() {
-		run.State, run.Error = runs.Failed, "the process that was doing the run stopped, or it is another one: start a new run"
+	if err == nil && !run.State.Ended() && (run.Owner == r.owner || time.Since(run.Seen) > 6*heartbeat) {
+		run.State, run.Error = runs.Failed, "the process that was doing the run stopped: start a new run"
 	}
-	return run, err
+	return run.Run, err
+}
+
+// await returns another process's run, with wait once it has ended.
+func (r records) await(ctx context.Context, id string, wait bool) (runs.Run, error) {
+	for {
+		run, err := r.load(ctx, id)
+		if err != nil || !wait || run.State.Ended() {
+			return run, err
+		}
+		if !retry.Sleep(ctx, heartbeat/25) {
+			return run, ctx.Err()
+		}
+	}
 }

@@ -96,20 +96,60 @@ func (g ledger) decodeRejects(ctx context.Context, done, fitting dedupe.Repeats,
 		err := g.Rejects.ReadFile(ctx, f, eventlog.Selection{}, func(rejects *column.Block) error {
 			defer decoder.Reset()
 			rejects = done.Drop(rejects)
+			var decoded []uint32
 			for row := range rejects.Rows {
-				switch stream, offset := eventlog.PositionAt(rejects, row); {
+				switch stream, _ := eventlog.PositionAt(rejects, row); {
 				case stream.Epoch == 0 && len(rulesOf(g.rules, rules.Undo, stream.Partition)) > 0:
 				case decoder.Decode(rejects.Column(eventlog.RejectRaw).Bytes(row)) != nil:
 					still++
 				default:
-					fitting[stream] = append(fitting[stream], offset)
+					decoded = append(decoded, uint32(row))
 				}
 			}
-			return into.take(ctx, eventfile.Piece{Events: decoder.Block().Compact()})
+			rejects = rejects.Take(decoded)
+			rows, err := g.notReplaced(decoder.Block(), rejects)
+			if err != nil {
+				return err
+			}
+			still += int64(rejects.Rows - len(rows))
+			for _, row := range rows {
+				stream, offset := eventlog.PositionAt(rejects, int(row))
+				fitting[stream] = append(fitting[stream], offset)
+			}
+			return into.take(ctx, eventfile.Piece{Events: decoder.Block().Take(rows).Compact()})
 		})
 		if err != nil {
 			return 0, err
 		}
 	}
 	return still, nil
+}
+
+// notReplaced returns the rows of decoded rejects that no replacement would have taken out, had they been accepted when they came.
+func (g ledger) notReplaced(events, rejects *column.Block) (rows []uint32, err error) {
+	if events, err = g.Master.Conform(events, nil); err != nil {
+		return nil, err
+	}
+	for _, name := range eventlog.PositionColumns() {
+		events.Add(name, rejects.Column(name))
+	}
+	replaced := make([]bool, events.Rows)
+	for _, rule := range g.rules.Keep(func(rule rules.Rule) bool { return rule.Kind == rules.Replace }) {
+		filter, err := rules.List{rules.New(rules.Exclude, rule.Span(), rule.Where, nil)}.Compile(g.Master.Schema())
+		if err != nil {
+			return nil, err
+		}
+		matched, _ := filter.Match(events)
+		for _, row := range matched {
+			stream, _ := eventlog.PositionAt(rejects, int(row))
+			earlier := rejects.Column(eventlog.RejectTime).Int(int(row)) < rule.Created.UnixMicro()
+			replaced[row] = replaced[row] || earlier && (stream.Epoch != 0 || !slices.Contains(rule.Loads, stream.Partition))
+		}
+	}
+	for row, gone := range replaced {
+		if !gone {
+			rows = append(rows, uint32(row))
+		}
+	}
+	return rows, nil
 }

@@ -59,12 +59,18 @@ func (r *runner) draft(ctx context.Context, kind rules.Kind, given ruleParams, l
 	if err != nil {
 		return rule, err
 	}
-	found, err := r.search(ctx, version.Files, rule, true)
+	all, err := r.book.Read(ctx)
+	if err != nil {
+		return rule, err
+	}
+	// An exclusion is left out of account, since a replacement often follows one for the same events.
+	others := inForce(all, version).Keep(func(other rules.Rule) bool { return other.Kind != rules.Exclude })
+	found, err := r.search(ctx, version.Files, rule, others, true)
 	if err != nil {
 		return rule, err
 	}
 	rule = rules.New(kind, span, where, loads)
-	rule.Reason, rule.Events, rule.KeepSealed = given.Reason, found.events, given.KeepSealed && kind == rules.Exclude
+	rule.Reason, rule.Events, rule.KeepSealed = given.Reason, found.events-found.hidden, given.KeepSealed && kind == rules.Exclude
 	if kind == rules.Replace {
 		rule.Among = found.before
 	}
@@ -82,18 +88,23 @@ func (r *runner) archiveAll(ctx context.Context) (*master.Version, error) {
 // matches is the events in master data that a rule matches.
 type matches struct {
 	events int64
+	hidden int64 // of those, by other rules
 	files  []delta.File
 	before eventlog.Cut // the least that covers them
 }
 
 // search passes over the rule's own loads. If strict, it fails on an event that the condition fails on.
-func (r *runner) search(ctx context.Context, files []delta.File, rule rules.Rule, strict bool) (matches, error) {
+func (r *runner) search(ctx context.Context, files []delta.File, rule rules.Rule, others rules.List, strict bool) (matches, error) {
 	found := matches{before: eventlog.Cut{}}
 	filter, err := rules.List{rule}.Compile(r.Master.Schema())
 	if err != nil {
 		return found, err
 	}
-	want := filter.Select(eventlog.Selection{Columns: eventlog.PositionColumns(), Spans: []calendar.Span{rule.Span()}})
+	hiding, err := others.Within(rule.Span()).Compile(r.Master.Schema())
+	if err != nil {
+		return found, err
+	}
+	want := hiding.Select(filter.Select(eventlog.Selection{Columns: eventlog.PositionColumns(), Spans: []calendar.Span{rule.Span()}}))
 	for _, f := range files {
 		earlier := found.events
 		err := r.Master.ReadFile(ctx, f, want, func(events *column.Block) error {
@@ -101,9 +112,13 @@ func (r *runner) search(ctx context.Context, files []delta.File, rule rules.Rule
 			if err != nil && strict {
 				return problem.Invalid("the condition fails on an event, so nothing was changed: %v", err)
 			}
+			hidden, _ := hiding.Match(events)
 			for _, row := range rows {
 				if stream, offset := eventlog.PositionAt(events, int(row)); stream.Epoch != 0 || !slices.Contains(rule.Loads, stream.Partition) {
 					found.events, found.before[stream] = found.events+1, max(found.before[stream], offset+1)
+					if _, already := slices.BinarySearch(hidden, row); already {
+						found.hidden++
+					}
 				}
 			}
 			return nil
@@ -122,6 +137,9 @@ func (r *runner) search(ctx context.Context, files []delta.File, rule rules.Rule
 func (r *runner) changeRules(ctx context.Context, edit func(rules.List) (rules.List, error)) error {
 	latest, err := r.Snapshots.Refresh(ctx)
 	if err != nil {
+		return err
+	}
+	if _, _, err := r.book.ReadSince(ctx, latest.RulesVersion); err != nil {
 		return err
 	}
 	return r.book.Change(ctx, func(before rules.List) (rules.List, error) {

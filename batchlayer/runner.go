@@ -3,6 +3,7 @@ package batchlayer
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/millrace/millrace/shared/broadcast"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/runs"
 )
@@ -37,6 +39,7 @@ type runner struct {
 	logger     *slog.Logger
 	metrics    *metrics
 	book       rules.Book
+	twins      []string // the other datasets that read its topic
 	speed      Speed
 	activity   *activity
 	keeper     *keeper
@@ -147,11 +150,20 @@ func (r *runner) begin(cancel context.CancelFunc) *runs.Run {
 
 func (r *runner) execute(ctx context.Context, run *runs.Run) runs.Run {
 	r.record(ctx, r.update(run, func() {}))
+	var beating sync.WaitGroup
+	running, end := context.WithCancel(ctx)
+	beating.Go(func() {
+		for retry.Sleep(running, heartbeat) {
+			r.record(running, r.peek(run))
+		}
+	})
 	var snapshot int64
 	err := r.inTurn(ctx, func() (err error) {
 		snapshot, err = r.recompute(ctx, run)
 		return err
 	})
+	end()
+	beating.Wait()
 	ended := r.update(run, func() {})
 	ended.Finished = time.Now().UTC()
 	ended.DurationMS = ended.Finished.Sub(ended.Started).Milliseconds()
@@ -195,7 +207,7 @@ func (r *runner) find(id string) *runs.Run {
 func (r *runner) get(ctx context.Context, id string, wait bool) (runs.Run, error) {
 	run := r.find(id)
 	if run == nil {
-		return r.records.load(ctx, id)
+		return r.records.await(ctx, id, wait)
 	}
 	for {
 		changed := r.changed.Next()
@@ -231,6 +243,8 @@ func (r *runner) stop(ctx context.Context, id string) (runs.Run, error) {
 		if now.State == runs.Canceled {
 			r.record(ctx, now)
 		}
+	} else if run, err := r.records.load(ctx, id); err == nil && !run.State.Ended() {
+		return run, problem.New(http.StatusConflict, "another process, such as `millrace job`, is doing the run %s: interrupt that one", id)
 	}
 	return r.get(ctx, id, true)
 }

@@ -55,6 +55,9 @@ func (r *runner) verify(ctx context.Context, p rangeParams) (verdict runs.Verdic
 				}
 			}
 		}
+		if err := a.checkRecords(ctx); err != nil {
+			return err
+		}
 		return a.checkNewer(store.WithoutCache(ctx), version, span)
 	})
 	return verdict, err
@@ -86,6 +89,20 @@ func (a audit) judge(f runs.Fault, err error, remedy string) error {
 }
 
 const restoreIt = "restore it from a backup"
+
+// checkRecords reads the rules, and the records of loads and erasures.
+func (a audit) checkRecords(ctx context.Context) error {
+	_, loadsErr := a.listLoads(ctx, "")
+	_, erasuresErr := a.listErasures(ctx)
+	for _, err := range []error{loadsErr, erasuresErr} {
+		if errors.Is(err, store.ErrUnavailable) || ctx.Err() != nil {
+			return cmp.Or(ctx.Err(), err)
+		} else if err != nil {
+			a.fault(runs.Fault{}, "%v", err)
+		}
+	}
+	return nil
+}
 
 // checkNewer reads the master files that came after the snapshot, and the rejects.
 func (a audit) checkNewer(ctx context.Context, then *master.Version, span calendar.Span) error {
@@ -123,15 +140,23 @@ func (a audit) checkDay(ctx context.Context, start int64, files []delta.File) er
 			return err
 		}
 	}
-	computable := len(a.verdict.Faults) == earlier && !day.Sealed && slices.Equal(a.snapshot.DedupeBy, a.DedupeBy)
+	var obstacle string
+	switch {
+	case day.Sealed:
+		obstacle = "its raw events have expired"
+	case len(a.verdict.Faults) > earlier:
+		obstacle = "its master data is damaged"
+	case !slices.Equal(a.snapshot.DedupeBy, a.DedupeBy):
+		obstacle = "dedupe_by has changed since the snapshot"
+	}
 	stored, err := a.readOutputs(ctx, day, remedy)
 	switch {
 	case err != nil:
 		return err
 	case !listed:
 		a.fault(at, "master data has the day, and the snapshot lacks it: %s", remedy)
-	case !computable:
-		a.verdict.Unchecked = append(a.verdict.Unchecked, at.Day+": only the files' checksums, as its raw events have expired or are damaged, or dedupe_by has changed")
+	case obstacle != "":
+		a.verdict.Unchecked = append(a.verdict.Unchecked, at.Day+": only the files' checksums, as "+obstacle)
 	default:
 		return a.recomputeDay(ctx, day, files, stored, remedy)
 	}

@@ -126,7 +126,7 @@ func (l *Layer) Prepare(ctx context.Context, name string, number int64) error {
 func (l *Layer) snapshot(ctx context.Context, name string, number int64) (*dataset.Handle, *snapshot.Manifest, error) {
 	at := slices.IndexFunc(l.options.Datasets, func(d *dataset.Handle) bool { return d.Name == name })
 	if at < 0 {
-		return nil, nil, problem.Unavailable("the serving layer has no dataset %s: restart all roles with one configuration", name)
+		return nil, nil, problem.Unavailable("the serving layer has no dataset %s: give all roles the same configuration, and run `millrace reload`", name)
 	}
 	d := l.options.Datasets[at]
 	if number == partial.Newest {

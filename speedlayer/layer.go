@@ -58,7 +58,7 @@ func (l *Layer) lane(name string) (*lane, error) {
 	if lane, ok := l.lanes[name]; ok {
 		return lane, nil
 	}
-	return nil, problem.Unavailable("the speed layer has no dataset %s: restart all roles with one configuration", name)
+	return nil, problem.Unavailable("the speed layer has no dataset %s: give all roles the same configuration, and run `millrace reload`", name)
 }
 
 // Partial answers for every event past the cut of the result's snapshot that

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -50,6 +52,9 @@ func copyCommand(command *cobra.Command, do func(ctx context.Context, own, place
 		if err != nil {
 			return err
 		}
+		if within(args[0], cmp.Or(cfg.Store.URL, filepath.Join(*dataDir, "store"))) {
+			return fmt.Errorf("%s is inside the store: name a place outside it", args[0])
+		}
 		own, err := node.OpenStore(ctx, cfg.Store, *dataDir)
 		if err != nil {
 			return err
@@ -66,7 +71,7 @@ func copyCommand(command *cobra.Command, do func(ctx context.Context, own, place
 			return err
 		}
 		return out.printValue(table{
-			columns: []string{"as_of", "files", "bytes"},
+			columns: []string{"has_what_was_archived_by", "files", "bytes"},
 			rows:    [][]cell{{text(copied.Began.Format(time.RFC3339)), number(copied.Files), number(copied.Bytes)}},
 		}, copied)
 	}
@@ -80,4 +85,15 @@ func openPlace(own config.Store, place string) (store.Store, error) {
 		return s3.New(own, os.Getenv)
 	}
 	return store.NewFolder(place)
+}
+
+// within reports whether a folder or a URL is another, or lies under it.
+func within(place, outer string) bool {
+	spell := func(name string) string {
+		if !strings.HasPrefix(name, "s3://") {
+			name, _ = filepath.Abs(strings.TrimPrefix(name, "file://")) // if that fails, so does opening it
+		}
+		return strings.TrimSuffix(filepath.ToSlash(name), "/") + "/"
+	}
+	return strings.HasPrefix(spell(place), spell(outer))
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/cmd/millrace/client"
@@ -25,7 +26,7 @@ The command first counts the events, and asks. Its report says what remains beyo
   millrace erase orders --field user_id u-1042 u-2210 --reason "request 311" --yes`,
 		Args: names(2, math.MaxInt),
 	}
-	var erase client.Erase
+	erase := client.Erase{ID: uuid.NewString()} // the same in every try
 	flags := command.Flags()
 	flags.StringVar(&erase.Field, "field", "", "the `FIELD` that names the person, or an expression")
 	flags.StringVar(&erase.Reason, "reason", "", "a `TEXT` to keep with the report; it should not name the person")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/cmd/millrace/client"
 	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rules"
 )
 
@@ -92,9 +94,15 @@ func withdrawCommand() *cobra.Command {
 	}
 	out := newOutput(command)
 	withPatientServer(out, func(c *client.Client, progress *progress, args []string) error {
+		tries := 0
 		reply, err := persist(progress, c, "withdrawing the rule", func() (client.Reply[rules.Rule], error) {
+			tries++
 			return c.Withdraw(command.Context(), args[0], args[1])
 		})
+		if err != nil && tries > 1 && problem.From(err).Status == http.StatusNotFound { // the try whose reply was lost did it
+			out.tell("the rule %s is not in force", args[1])
+			return nil
+		}
 		if err != nil {
 			return err
 		}

@@ -180,6 +180,7 @@ components:
       additionalProperties: false
       required: [field, values]
       properties:
+        id: {type: string, format: uuid, description: A call with the id of an earlier one gets its report.}
         field: {type: string, minLength: 1, description: A field or an expression.}
         values: {type: array, minItems: 1, maxItems: 10000, items: {type: string, minLength: 1}}
         reason: {type: string}
@@ -245,7 +246,7 @@ components:
           items:
             type: object
             additionalProperties: false
-            required: [day, problem]
+            required: [problem]
             properties:
               day: {type: string}
               view: {type: string}

@@ -42,6 +42,8 @@ type Log interface {
 	// Release makes sure that Archived drops all that is in the log now, once it
 	// covers that. A log that cannot do so says, in a sentence, what it keeps.
 	Release() (keeps string, err error)
+	// Tidy deletes the notes that no reader has needed for some time.
+	Tidy(ctx context.Context, age time.Duration) error
 }
 
 // Archive is how far master data reaches.

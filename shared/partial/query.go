@@ -49,7 +49,7 @@ type Query struct {
 // Compile prepares a request for this process's catalog.
 func Compile(r Request, catalog *view.Catalog) (*Query, error) {
 	differs := func() error {
-		return problem.Unavailable("the roles define the dataset %s, its views or its lookups differently: restart them all with one configuration", r.DatasetName)
+		return problem.Unavailable("the roles define the dataset %s, its views or its lookups differently: give them all the same files, and run `millrace reload`", r.DatasetName)
 	}
 	d, err := catalog.Dataset(r.DatasetName)
 	if err != nil || d.ID != r.DatasetID || !maps.Equal(d.LookupsIn(r.Spec), r.Lookups) {

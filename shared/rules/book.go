@@ -28,6 +28,17 @@ func (b Book) Read(ctx context.Context) (List, error) {
 	return list, err
 }
 
+// ReadSince returns the rules and their version, which must not be before one that is known to have been written.
+func (b Book) ReadSince(ctx context.Context, known int64) (List, int64, error) {
+	list, number, err := b.read(ctx)
+	if err == nil && number < known {
+		err = fmt.Errorf("%s is gone from the store, and without it excluded events would count again: restore it from a backup", b.key(known))
+	}
+	return list, number, err
+}
+
+func (b Book) key(number int64) string { return fmt.Sprintf("%s%020d.json", b.prefix(), number) }
+
 func (b Book) read(ctx context.Context) (list List, number int64, err error) {
 	for blank := ""; ; {
 		infos, err := b.Store.List(ctx, b.prefix(), "")
@@ -71,7 +82,7 @@ func (b Book) Change(ctx context.Context, edit func(List) (List, error)) error {
 		if err != nil || next.Meaning() == list.Meaning() {
 			return err
 		}
-		err = store.CommitJSON(ctx, b.Store, fmt.Sprintf("%s%020d.json", b.prefix(), number+1), format, append(List{}, next...))
+		err = store.CommitJSON(ctx, b.Store, b.key(number+1), format, append(List{}, next...))
 		if !errors.Is(err, store.ErrExists) {
 			return err
 		}

@@ -61,7 +61,7 @@ type Verdict struct {
 
 // Fault is a day, a view's day or a file that differs or is damaged.
 type Fault struct {
-	Day     string `json:"day"`
+	Day     string `json:"day,omitempty"`
 	View    string `json:"view,omitempty"`
 	File    string `json:"file,omitempty"`
 	Problem string `json:"problem"`

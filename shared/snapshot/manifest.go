@@ -24,8 +24,9 @@ type Manifest struct {
 	Run           string    `json:"run"`
 	MasterVersion int64     `json:"master_version"`
 	eventlog.Progress
-	Loads master.Loads `json:"loads,omitzero"`
-	Rules rules.List   `json:"rules,omitempty"`
+	Loads        master.Loads `json:"loads,omitzero"`
+	Rules        rules.List   `json:"rules,omitempty"`
+	RulesVersion int64        `json:"rules_version,omitempty"`
 	// Horizon, unless 0, is the start of the first day that retention keeps.
 	Horizon int64 `json:"horizon,omitempty"`
 	// Erasures counts the erasures so far. What was cached under a lower count may hold erased events.

@@ -49,6 +49,7 @@ func (c *Client) ReplayRejects(ctx context.Context, dataset string, replay Repla
 
 // Erase names the events to remove for good.
 type Erase struct {
+	ID     string   `json:"id,omitempty"`
 	Field  string   `json:"field"`
 	Values []string `json:"values"`
 	Reason string   `json:"reason,omitempty"`

@@ -11,9 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
+
+	"github.com/millrace/millrace/shared/store/storetest"
 )
 
 const (
@@ -288,4 +291,73 @@ func TestRulesAndErasuresFollowAKeyIntoItsField(t *testing.T) {
 			t.Errorf("%s holds %s (%v)", name, data, err)
 		}
 	}
+}
+
+func TestAnErasureFindsRejectsHoweverTheyAreSpelled(t *testing.T) {
+	s := startServer(t, tillConfig)
+	others := []string{`{"at": "2024-05-17", "who": "order 17", "price": "x"}`, `not 170`}
+	theirs := []string{`{"who": "a\/b"}`, `{"WHO": " J\u00d6RG"}`, `{"who": "a\/b" broken`, "{\"who\": \"j\xf6rg\"}", `{"id": 17}`, `{"body": "{\"who\": \"jörg\"}"}`}
+	for _, line := range slices.Concat(others, theirs) {
+		s.post(tillPath+"/events?on_error=skip", line).expect(http.StatusOK)
+	}
+	for range 2 { // a repeat gets the same report
+		report := s.post(tillPath+"/erasures", `{"id": "6f1e9f0e-8a53-4f3c-9d57-0d6c1f1b2a10", "field": "who", "values": ["a/b", "jörg", "17"]}`)
+		equal(t, "the rejects erased", read[struct{ Rejects int }](report, http.StatusOK).Rejects, len(theirs))
+	}
+	left := read[rejectsPage](s.get(tillPath+"/rejects"), http.StatusOK).Rejects
+	equal(t, "those left", len(left), 2)
+	equal(t, "those left", left[1].Raw+left[0].Raw, others[0]+others[1])
+}
+
+func TestAReplayBringsBackNothingThatWasReplaced(t *testing.T) {
+	s := startServer(t, tillConfig)
+	s.put("/loads/wrong?on_error=skip", sale("2024-05-01T10:00:00Z", "a", 1000), sale("01/05/2024", "b", 1000), sale("02/05/2024", "c", 1)).expect(http.StatusOK)
+	s.put("/loads/right?on_error=skip&hold=true", sale("2024-05-01T10:00:00Z", "a", 2), sale("01/05/2024", "b", 4)).expect(http.StatusOK)
+	s.post(tillPath+"/loads", `{"loads": ["right"], "replace": {"from": "2024-05-01", "to": "2024-05-02"}}`).expect(http.StatusOK)
+	s.post(tillPath+"/rejects/replay", `{"time_format": "%d/%m/%Y"}`).expect(http.StatusOK)
+	s.takings(3, 7)
+}
+
+func TestLostRulesDoNotBringEventsBack(t *testing.T) {
+	s := startServer(t, tillConfig)
+	s.ingest("till", sale("2024-05-01T10:00:00Z", "a", 1))
+	s.post(tillPath+"/rules", `{"where": "who = 'a'"}`).expect(http.StatusOK)
+	must(t, os.Remove(s.files("store/rules")[0]))
+	s.post(tillPath+"/runs?wait=true", "").problem(http.StatusInternalServerError, "rules/till/", "backup")
+	s.takings(0, 0)
+	equal(t, "the faults", len(read[verdict](s.post(tillPath+"/verify", ""), http.StatusOK).Faults), 1)
+}
+
+func TestAReloadKeepsAViewThatWorks(t *testing.T) {
+	s := newServer(t).serveFile(tillConfig)
+	s.ingest("till", sale("2024-05-01T10:00:00Z", "a", 1))
+	s.run("till")
+	s.edit(rewrite(tillConfig, "sum(price)", "sum(who::int)"))
+	s.post(reloadPath, "").problem(http.StatusUnprocessableEntity, "takings", "2024-05-01", "try_cast")
+	s.takings(1, 1)
+}
+
+func TestARunOfAnotherProcessIsNotTakenForDead(t *testing.T) {
+	shared, reached, release := storetest.NewMemory(), make(chan struct{}), make(chan struct{})
+	busy, other := newServer(t), newServer(t)
+	hold := sync.OnceFunc(func() {
+		close(reached)
+		<-release
+	})
+	other.store, busy.store = shared, storetest.Faulty(shared, func(op, key string) storetest.Fault {
+		if op == storetest.OpPut && strings.HasPrefix(key, "views/") {
+			hold()
+		}
+		return storetest.Pass
+	})
+	must(t, busy.start(tillConfig))
+	must(t, other.start(tillConfig))
+	busy.ingest("till", sale("2024-05-01T10:00:00Z", "a", 1))
+	run := busy.post(tillPath+"/runs", "").expect(http.StatusAccepted).header.Get("Location")
+	<-reached
+	state, canceled := other.get(run), other.call(http.MethodDelete, run, nil)
+	close(release)
+	equal(t, "the state", read[batchRun](state, http.StatusOK).State, "running")
+	canceled.problem(http.StatusConflict, "another process")
+	equal(t, "the state at its end", read[batchRun](other.get(run+"?wait=true"), http.StatusOK).State, "succeeded")
 }

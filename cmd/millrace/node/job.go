@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -152,3 +153,5 @@ func (archivedLog) Prepare(context.Context, eventlog.Archive, eventlog.Cut) (int
 func (archivedLog) Archived(context.Context, eventlog.Archive) error { return nil }
 
 func (archivedLog) Release() (string, error) { return "", errNoLog }
+
+func (archivedLog) Tidy(context.Context, time.Duration) error { return nil }

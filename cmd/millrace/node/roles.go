@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -183,6 +185,9 @@ func (n *Node) newBatch(e *edition, router, peers gin.IRoutes, speed engine.Spee
 	if n.runsAny(Speed) || n.address(Speed) != "" {
 		o.Speed = speed
 	}
+	host, _ := os.Hostname() // the folder alone nearly always tells processes apart
+	folder, _ := filepath.Abs(n.folder())
+	o.Owner = host + ":" + folder
 	e.batch = batchlayer.New(o)
 	e.batch.Routes(router)
 	remote.ServeBatch(peers, e.batch)

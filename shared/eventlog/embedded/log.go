@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -138,6 +139,9 @@ func HasEvents(dir string) bool {
 func (l *Log) Prepare(_ context.Context, base eventlog.Archive, _ eventlog.Cut) (int64, error) {
 	return base.Note, nil
 }
+
+// Tidy has nothing to do: this log leaves no notes.
+func (l *Log) Tidy(context.Context, time.Duration) error { return nil }
 
 // Release ends the active file, so that no later event keeps it from being deleted.
 func (l *Log) Release() (string, error) {

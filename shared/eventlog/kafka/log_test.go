@@ -230,3 +230,25 @@ func TestALogWorksAsSoonAsKafkaFirstAnswers(t *testing.T) {
 	topic.Proxy.Up()
 	f.Expect(f.Unarchived())
 }
+
+func TestTidyingKeepsTheMarksThatAreInForce(t *testing.T) {
+	topic, f := open(t, 1)
+	var cut eventlog.Cut
+	for n := range int64(3) {
+		f.MustSend(fmt.Sprint("key", n), n)
+		cut = f.Archive().Cut
+	}
+	for _, step := range []struct {
+		age   time.Duration
+		files int
+	}{{time.Hour, 3}, {0, 1}} {
+		err := f.Tidy(t.Context(), step.age)
+		if files, _ := f.Surroundings.Store.List(t.Context(), "kafka/"+f.Surroundings.Dataset.Name+"/marks/", ""); err != nil || len(files) != step.files {
+			t.Fatalf("at an age of %s, %d files are left, want %d (%v)", step.age, len(files), step.files, err)
+		}
+	}
+	fresh := beside(t, topic, f)
+	fresh.MustSend("key0", 0)
+	fresh.MustSend("key3", 3)
+	fresh.Expect(fresh.Between(cut, fresh.Now()), 3)
+}
