@@ -20,7 +20,8 @@ func demoCommand() *cobra.Command {
 		Short: "Run the service on a made-up web shop, with history and live traffic",
 		Long: `Run the service on a made-up web shop, with history and live traffic.
 
-The demo needs no files. It works in a temporary folder, which it removes when Ctrl-C stops it.`,
+It first prints the address of the web console. It needs no files, and
+works in a temporary folder, which it removes when Ctrl-C stops it.`,
 		Example: "  millrace demo\n  millrace demo --listen 127.0.0.1:9090",
 		Args:    names(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {

@@ -20,7 +20,7 @@ import (
 	"github.com/millrace/millrace/shared/config"
 )
 
-// Config is the demo's millrace.yaml.
+// Config is the demo's millrace.yaml, without its alerts.
 //
 //go:embed millrace.yaml
 var Config string
@@ -68,7 +68,7 @@ func Run(ctx context.Context, listener net.Listener, o Options) (err error) {
 func configFile(folder string) string { return filepath.Join(folder, "millrace.yaml") }
 
 func startNode(ctx context.Context, folder string, o Options) (*node.Node, error) {
-	if err := os.WriteFile(configFile(folder), []byte(Config), 0o600); err != nil {
+	if err := os.WriteFile(configFile(folder), []byte(Config+alertsConfig), 0o600); err != nil {
 		return nil, fmt.Errorf("cannot write the demo's configuration: %w", err)
 	}
 	cfg, err := config.Load(configFile(folder))
@@ -93,7 +93,7 @@ func play(ctx context.Context, server, folder string, o Options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(o.Out, "Millrace demo at %s (Ctrl-C stops it and removes its data)\nConfiguration: %s\n", server, configFile(folder))
+	fmt.Fprintf(o.Out, "Open the Millrace console at %s\n\nCtrl-C stops the demo and removes its data.\nConfiguration: %s\n", server, configFile(folder))
 	traffic := NewTraffic(c, o.Logger)
 	if err := traffic.History(ctx, time.Now(), historyDays*24*time.Hour); err != nil {
 		return err
@@ -109,5 +109,14 @@ func play(ctx context.Context, server, folder string, o Options) error {
 	if _, err := c.StartRun(ctx, Dataset, client.Force{}); err != nil {
 		return err
 	}
-	return traffic.Live(ctx, LiveRate, func() { runs.observe(ctx) })
+	trouble := &incidents{server: server, token: o.Token, shop: newShop(2), began: time.Now()}
+	return traffic.Live(ctx, LiveRate, func() {
+		runs.observe(ctx)
+		if events := trouble.due(time.Now()); len(events) > 0 {
+			if err := trouble.send(ctx, events); err != nil && ctx.Err() == nil {
+				o.Logger.Warn("cannot send an incident's events", "error", err)
+			}
+			runs.observe(ctx)
+		}
+	})
 }

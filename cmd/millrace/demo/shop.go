@@ -78,16 +78,16 @@ func (s *shop) appendEvents(out []byte, n int, from time.Time, span time.Duratio
 		if s.random.Float64() < lateShare {
 			at = at.Add(-time.Duration(s.random.Int64N(int64(mostLate))))
 		}
-		out = s.appendEvent(out, at, campaign)
+		out = s.appendVisit(out, at, pick(s.pages, s.random.IntN(100)), false, campaign)
 	}
 	return out
 }
 
-func (s *shop) appendEvent(out []byte, at time.Time, campaign string) []byte {
+// appendVisit adds the event of one request. It may fail by chance, and does if the page is down.
+func (s *shop) appendVisit(out []byte, at time.Time, p page, down bool, campaign string) []byte {
 	visitor := int(visitors * s.random.Float64() * s.random.Float64()) // some come often, each from one country on one device
-	p := pick(s.pages, s.random.IntN(100))
 	status, latency := 200, s.logNormal(p.medianMillis, 0.55)
-	if s.random.Float64() < latency/25_000 {
+	if down || s.random.Float64() < latency/25_000 {
 		status, latency, p.action = 503, latency+s.logNormal(1500, 0.4), "view"
 	}
 	member := func(key, value string) { out = append(append(out, key...), value...) }

@@ -3,7 +3,11 @@ import { approximate, isNumber, stringifyExact, type Value } from "./api/exact";
 
 const locale = "en-US";
 const compactFormat = new Intl.NumberFormat(locale, { notation: "compact", maximumSignificantDigits: 3 });
-const floatFormat = new Intl.NumberFormat(locale, { maximumFractionDigits: 2, maximumSignificantDigits: 3, roundingPriority: "morePrecision" });
+const floatFormat = new Intl.NumberFormat(locale, {
+  maximumFractionDigits: 2,
+  maximumSignificantDigits: 3,
+  roundingPriority: "morePrecision",
+});
 const percentFormat = new Intl.NumberFormat(locale, { style: "percent", maximumFractionDigits: 1 });
 
 export const localZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -14,7 +18,9 @@ export const plain = (value: Value): string => (Array.isArray(value) ? stringify
 /** Every digit, in groups of three. */
 export function exact(value: Value | undefined): string {
   if (value == null) return "–";
-  return isNumber(value) ? String(value).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")) : plain(value);
+  return isNumber(value)
+    ? String(value).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","))
+    : plain(value);
 }
 
 /** A metric at a glance: floats are rounded, and nothing else is. */
@@ -31,7 +37,12 @@ export function bytes(n: number): string {
 }
 
 export function duration(ms: number): string {
-  const units = [["d", 86_400_000], ["h", 3_600_000], ["min", 60_000], ["s", 1000]] as const;
+  const units = [
+    ["d", 86_400_000],
+    ["h", 3_600_000],
+    ["min", 60_000],
+    ["s", 1000],
+  ] as const;
   const [unit, size] = units.find(([, size]) => ms >= size) ?? ["ms", 1];
   return `${Math.floor(ms / size)} ${unit}`;
 }
@@ -44,7 +55,19 @@ export function relative(time: string | null | undefined): string {
 }
 
 export const clock = (time: string | number) =>
-  new Date(time).toLocaleString(locale, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+  new Date(time).toLocaleString(locale, {
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    hourCycle: "h23",
+  });
 
 /** A bucket's start, which the server has written in the query's zone. */
-export const bucket = (time: string) => time.replace("T", " ").replace(/(:\d\d):00(?=[Z+-])/, "$1").replace(/Z$/, "").replace(/([+-]\d\d:\d\d)$/, " $1");
+export const bucket = (time: string) =>
+  time
+    .replace("T", " ")
+    .replace(/(:\d\d):00(?=[Z+-])/, "$1")
+    .replace(/Z$/, "")
+    .replace(/([+-]\d\d:\d\d)$/, " $1");

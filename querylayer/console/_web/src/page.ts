@@ -1,6 +1,11 @@
 import type { Dataset, View } from "./api/types";
 
-export interface Definitions { datasets: Dataset[]; views: View[] }
+export interface Definitions {
+  datasets: Dataset[];
+  views: View[];
+}
 
 /** What every page is given. */
-export interface PageProps extends Definitions { params: URLSearchParams }
+export interface PageProps extends Definitions {
+  params: URLSearchParams;
+}

@@ -1,7 +1,10 @@
 // The page and all its state live in the URL's fragment: #/explore?view=sales.
 import { useEffect, useState } from "preact/hooks";
 
-export interface Route { page: string; params: URLSearchParams }
+export interface Route {
+  page: string;
+  params: URLSearchParams;
+}
 
 type Params = Record<string, string | undefined>;
 
@@ -27,9 +30,10 @@ export function href(page: string, params: Params = {}): string {
 }
 
 /** Changes some of the page's parameters; an empty one is removed. */
-export function change(changes: Params, history: "push" | "replace" = "push"): void {
+export function change(changes: Params, entry: "push" | "replace" = "push"): void {
   const { page, params } = current();
   const target = href(page, { ...Object.fromEntries(params), ...changes });
-  if (history === "push") location.assign(target);
-  else location.replace(target);
+  history[`${entry}State`](null, "", target);
+  // The browser's own event would come later, perhaps after the next keystroke.
+  dispatchEvent(new Event("hashchange"));
 }

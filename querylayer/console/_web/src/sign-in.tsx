@@ -14,12 +14,18 @@ export function SignIn({ onDone }: { onDone: () => void }) {
   return (
     <form class="card sign-in" onSubmit={submit}>
       <h1>This server needs its token</h1>
-      <p class="muted">It is the server’s <code>MILLRACE_TOKEN</code>, and is kept until you close this tab.</p>
+      <p class="muted">
+        It is the server’s <code>MILLRACE_TOKEN</code>, and is kept until you close this tab.
+      </p>
       <label class="field">
         <span>Token</span>
         <input ref={input} type="password" required pattern="[ -~]+" autocomplete="current-password" />
       </label>
-      {refused && <p class="notice bad" role="alert">The server refused that token.</p>}
+      {refused && (
+        <p class="notice bad" role="alert">
+          The server refused that token.
+        </p>
+      )}
       <button class="primary">Sign in</button>
     </form>
   );

@@ -4,7 +4,11 @@ import type { Answer, Query } from "./types";
 
 /** A failed call. Its status is 0 if the server gave no reply. */
 export class Problem extends Error {
-  constructor(message: string, readonly status = 0, readonly position?: number) {
+  constructor(
+    message: string,
+    readonly status = 0,
+    readonly position?: number,
+  ) {
     super(message);
   }
 
@@ -38,19 +42,34 @@ export const token = {
 /** The event that the window gets when the server asks for a token. */
 export const unauthorized = "millrace-unauthorized";
 
-interface Call { method?: string; body?: unknown; accept?: string; signal?: AbortSignal }
+interface Call {
+  method?: string;
+  body?: unknown;
+  accept?: string;
+  signal?: AbortSignal;
+}
 
-export async function send(path: string, { body, method = body ? "POST" : "GET", accept, signal }: Call): Promise<Response> {
+export async function send(
+  path: string,
+  { body, method = body ? "POST" : "GET", accept, signal }: Call,
+): Promise<Response> {
   const headers = new Headers({ Accept: accept ?? "application/json" });
   if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
   if (body) headers.set("Content-Type", "application/json");
-  const reply = await fetch(`v1/${path}`, { method, headers, signal, cache: "no-store", body: body ? stringifyExact(body) : null });
+  const reply = await fetch(`v1/${path}`, {
+    method,
+    headers,
+    signal,
+    cache: "no-store",
+    body: body ? stringifyExact(body) : null,
+  });
   if (reply.status === 401) dispatchEvent(new Event(unauthorized));
   if (!reply.ok) throw readProblem(await reply.text(), reply.status);
   return reply;
 }
 
-export const call = async <T>(path: string, options: Call = {}): Promise<T> => parseExact<T>(await (await send(path, options)).text());
+export const call = async <T>(path: string, options: Call = {}): Promise<T> =>
+  parseExact<T>(await (await send(path, options)).text());
 
 export const ask = (query: Query, signal: AbortSignal) => call<Answer>("query", { body: query, signal });
 

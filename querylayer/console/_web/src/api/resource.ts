@@ -1,4 +1,4 @@
-// Hooks that keep a reply up to date. All of them rest while the tab is hidden,
+// Hooks that keep a reply up to date. Those that repeat rest while the tab is hidden,
 // because a browser's tabs share six connections to a host.
 import { createParser } from "eventsource-parser";
 import { useEffect, useRef, useState } from "preact/hooks";
@@ -7,7 +7,11 @@ import { parseExact, stringifyExact } from "./exact";
 import type { Answer, Query } from "./types";
 
 /** With both data and a problem, the data is stale: it is what was true at `at`. */
-export interface Resource<T> { data?: T; problem?: Problem; at?: number }
+export interface Resource<T> {
+  data?: T;
+  problem?: Problem;
+  at?: number;
+}
 
 type Report<T> = (outcome: { data: T } | { problem: Problem }) => void;
 
@@ -26,20 +30,25 @@ function useVisible(): boolean {
 }
 
 /** Runs `feed` for as long as `key` stays the same, and never returns what was reported under another key. */
-function useFeed<T>(key: string, feed: (report: Report<T>, signal: AbortSignal) => Promise<void>): Resource<T> {
+function useFeed<T>(
+  key: string,
+  active: boolean,
+  feed: (report: Report<T>, signal: AbortSignal) => Promise<void>,
+): Resource<T> {
   const [state, setState] = useState<Resource<T> & { key?: string }>({});
   const latest = useRef(feed);
   latest.current = feed;
-  const visible = useVisible();
   useEffect(() => {
-    if (!visible) return;
+    if (!active) return;
     const abort = new AbortController();
     void latest.current((outcome) => {
       if (abort.signal.aborted) return;
-      setState((old) => ("data" in outcome ? { key, ...outcome, at: Date.now() } : { ...(old.key === key && old), key, ...outcome }));
+      setState((old) =>
+        "data" in outcome ? { key, ...outcome, at: Date.now() } : { ...(old.key === key && old), key, ...outcome },
+      );
     }, abort.signal);
     return () => abort.abort();
-  }, [key, visible]);
+  }, [key, active]);
   return state.key === key ? state : {};
 }
 
@@ -54,7 +63,7 @@ interface Refresh {
 export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T>, refresh: Refresh): Resource<T> {
   const latest = useRef(refresh);
   latest.current = refresh;
-  return useFeed<T>(key, async (report, signal) => {
+  return useFeed<T>(key, useVisible(), async (report, signal) => {
     while (!signal.aborted) {
       const [began, seen] = [performance.now(), latest.current.on];
       let wait = latest.current.every;
@@ -73,7 +82,17 @@ export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T
   });
 }
 
-export const useGet = <T>(path: string, every: number, on?: unknown) => useLoad(path, (signal) => call<T>(path, { signal }), { every, on });
+/** Loads once for each key, hidden or not. */
+export const useOnce = <T>(key: string, load: (signal: AbortSignal) => Promise<T>) =>
+  useFeed<T>(key, true, (report, signal) =>
+    load(signal).then(
+      (data) => report({ data }),
+      (error) => report({ problem: asProblem(error) }),
+    ),
+  );
+
+export const useGet = <T>(path: string, every: number, on?: unknown) =>
+  useLoad(path, (signal) => call<T>(path, { signal }), { every, on });
 
 function inURL(query: Query): string {
   const params = new URLSearchParams();
@@ -86,7 +105,7 @@ function inURL(query: Query): string {
 /** Follows a query's answer. EventSource cannot send a token, so the stream is read with fetch. */
 export function useLive(query: Query): Resource<Answer> {
   const path = `live?${inURL(query)}`;
-  return useFeed<Answer>(path, async (report, signal) => {
+  return useFeed<Answer>(path, useVisible(), async (report, signal) => {
     while (!signal.aborted) {
       const parser = createParser({
         onEvent({ event, data }) {
@@ -96,7 +115,9 @@ export function useLive(query: Query): Resource<Answer> {
       });
       try {
         const reply = await send(path, { accept: "text/event-stream", signal });
-        await reply.body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+        await reply.body
+          ?.pipeThrough(new TextDecoderStream())
+          .pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
       } catch (error) {
         const problem = asProblem(error);
         report({ problem });

@@ -1,33 +1,24 @@
-import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
-import uPlot from "uplot";
+import { useCallback, useMemo, useState } from "preact/hooks";
 import type { Value } from "../api/exact";
 import type { Definition } from "../api/types";
 import { bucket, figure } from "../format";
-import { ThemeContext } from "../theme";
-import { plotData, plotOptions } from "./plot";
+import { type Palette, usePlot } from "../ui/plot";
+import { plotData, plotLook } from "./plot";
 import type { Point, Series } from "./series";
 
-interface Props { series: Series; metric: Definition; compared: boolean }
+interface Props {
+  series: Series;
+  metric: Definition;
+  compared: boolean;
+}
 
 /** A metric over time. The pointer or the arrow keys pick a bucket, whose figures are then shown. */
 export function Chart({ series, metric, compared }: Props) {
-  const host = useRef<HTMLDivElement>(null);
-  const plot = useRef<uPlot | null>(null);
   const [picked, setPicked] = useState<number | null>(null);
-  const theme = useContext(ThemeContext);
   const [stacked, zone] = [series.split === "stacked", series.answer.meta.timezone];
-
-  useLayoutEffect(() => {
-    const element = host.current as HTMLElement;
-    const drawn = (plot.current = new uPlot(plotOptions(element, stacked, zone, setPicked), [[], [], [], []], element));
-    const sizes = new ResizeObserver(() => drawn.setSize({ width: element.clientWidth, height: element.clientHeight }));
-    sizes.observe(element);
-    return () => {
-      sizes.disconnect();
-      drawn.destroy();
-    };
-  }, [stacked, zone, theme]);
-  useLayoutEffect(() => plot.current?.setData(plotData(series)), [series, theme]);
+  const look = useCallback((color: Palette) => plotLook(color, stacked, zone, setPicked), [stacked, zone]);
+  const data = useMemo(() => plotData(series), [series]);
+  const { host, plot } = usePlot(look, data);
 
   const last = series.points.length - 1;
   const onKeyDown = (event: KeyboardEvent) => {
@@ -40,17 +31,28 @@ export function Chart({ series, metric, compared }: Props) {
   };
   const point = picked === null ? undefined : series.points[picked];
   return (
-    <div class="chart" tabIndex={0} role="group" aria-label={`Chart of ${metric.name}. The arrow keys step through its buckets.`}
-      onKeyDown={onKeyDown} onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}>
+    <div
+      class="chart"
+      tabIndex={0}
+      role="group"
+      aria-label={`Chart of ${metric.name}. The arrow keys step through its buckets.`}
+      onKeyDown={onKeyDown}
+      onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
+    >
       <div class="plot" ref={host} />
-      <div role="status">{point && <Readout {...{ point, metric, compared }} side={(picked ?? 0) > last / 2 ? "left" : "right"} />}</div>
+      <div role="status">
+        {point && <Readout {...{ point, metric, compared }} side={(picked ?? 0) > last / 2 ? "left" : "right"} />}
+      </div>
     </div>
   );
 }
 
 function Readout({ point, metric, compared, side }: Omit<Props, "series"> & { point: Point; side: string }) {
   const line = (label: string, value: Value, key?: string) => (
-    <div><dt class={key && `key ${key}`}>{label}</dt><dd>{figure(value, metric.type)}</dd></div>
+    <div>
+      <dt class={key && `key ${key}`}>{label}</dt>
+      <dd>{figure(value, metric.type)}</dd>
+    </div>
   );
   return (
     <div class={`readout ${side}`}>
@@ -68,8 +70,18 @@ function Readout({ point, metric, compared, side }: Omit<Props, "series"> & { po
 export function Legend({ series: { split }, compared }: Omit<Props, "metric">) {
   return (
     <div class="legend">
-      {split === "stacked" && <><span class="key batch">Batch</span><span class="key speed">Speed</span></>}
-      {split === "marked" && <><span class="key batch stroke">Both layers, merged</span><span class="key speed dot">Has speed events</span></>}
+      {split === "stacked" && (
+        <>
+          <span class="key batch">Batch</span>
+          <span class="key speed">Speed</span>
+        </>
+      )}
+      {split === "marked" && (
+        <>
+          <span class="key batch stroke">Both layers, merged</span>
+          <span class="key speed dot">Has speed events</span>
+        </>
+      )}
       {compared && <span class="key previous">Previous period</span>}
     </div>
   );

@@ -23,9 +23,13 @@ export function Explore({ views, params }: PageProps) {
   const selection = view && select(view, params);
   if (selection) return <Dashboard selection={selection} views={views} />;
   return name ? (
-    <Empty title={`There is no view “${name}”`}><a href={href("catalog")}>See the catalog</a></Empty>
+    <Empty title={`There is no view “${name}”`}>
+      <a href={href("catalog")}>See the catalog</a>
+    </Empty>
   ) : (
-    <Empty title="There are no views">Declare one in millrace.yaml, or read the events with <a href={href("sql")}>SQL</a>.</Empty>
+    <Empty title="There are no views">
+      Declare one in millrace.yaml, or read the events with <a href={href("sql")}>SQL</a>.
+    </Empty>
   );
 }
 
@@ -41,7 +45,11 @@ function Dashboard({ selection, views }: { selection: Selection; views: View[] }
   const compared = !!selection.totals.compare;
   return (
     <>
-      <Heading title={view.name} about={view.description ?? `A view of ${view.dataset}`} badge={<Pulse resource={totals} />}>
+      <Heading
+        title={view.name}
+        about={view.description ?? `A view of ${view.dataset}`}
+        badge={<Pulse resource={totals} />}
+      >
         <Toolbar selection={selection} views={views} />
       </Heading>
       <Filters selection={selection} />
@@ -49,10 +57,19 @@ function Dashboard({ selection, views }: { selection: Selection; views: View[] }
       <Loaded resource={totals.data || totals.problem ? totals : { data: null }}>
         {(answer: Answer | null) => <Totals selection={selection} answer={answer ?? undefined} />}
       </Loaded>
-      <Card title={`${metric.name} over time`} aside={series.data && <Legend series={series.data} compared={compared} />}>
+      <Card
+        title={`${metric.name} over time`}
+        aside={series.data && <Legend series={series.data} compared={compared} />}
+      >
         <div class="chart-frame">
           <Loaded resource={series} quiet={quiet}>
-            {(data) => (isBlank(data) ? <NothingToDraw selection={selection} /> : <Chart series={data} metric={metric} compared={compared} />)}
+            {(data) =>
+              isBlank(data) ? (
+                <NothingToDraw selection={selection} />
+              ) : (
+                <Chart series={data} metric={metric} compared={compared} />
+              )
+            }
           </Loaded>
         </div>
         <footer>
@@ -61,11 +78,19 @@ function Dashboard({ selection, views }: { selection: Selection; views: View[] }
         </footer>
       </Card>
       <div class="columns">
-        {view.dimensions.map(({ name }) => <TopList key={name} selection={selection} dimension={name} tick={totals.at} quiet={quiet} />)}
+        {view.dimensions.map(({ name }) => (
+          <TopList key={name} selection={selection} dimension={name} tick={totals.at} quiet={quiet} />
+        ))}
       </div>
       <Card title="Rows" aside={<Export path="query" body={selection.series} name={view.name} />}>
         <Loaded resource={series} quiet>
-          {({ answer }) => answer.rows.length ? <Table label="rows" columns={columnsOf(answer)} rows={answer.rows.toReversed()} /> : <Empty title="No rows" />}
+          {({ answer }) =>
+            answer.rows.length ? (
+              <Table label="rows" columns={columnsOf(answer)} rows={answer.rows.toReversed()} />
+            ) : (
+              <Empty title="No rows" />
+            )
+          }
         </Loaded>
       </Card>
     </>
@@ -75,18 +100,25 @@ function Dashboard({ selection, views }: { selection: Selection; views: View[] }
 /** A count is 0 over no events, but the 0 of any other metric is worth drawing. */
 const isBlank = ({ points, answer: { meta } }: Series) =>
   points.every(({ total, previous }) => !isNumber(total) && !isNumber(previous)) ||
-  (meta.batch.rows + meta.speed.rows + meta.scan.events === 0 && points.every(({ total, previous }) => !approximate(total) && !approximate(previous)));
+  (meta.batch.rows + meta.speed.rows + meta.scan.events === 0 &&
+    points.every(({ total, previous }) => !approximate(total) && !approximate(previous)));
 
 function NothingToDraw({ selection: { metric, range } }: { selection: Selection }) {
-  if (!isNumeric(metric.type)) return <Empty title={`${metric.name} is not a number`}>Its values are in the rows below.</Empty>;
+  if (!isNumeric(metric.type))
+    return <Empty title={`${metric.name} is not a number`}>Its values are in the rows below.</Empty>;
   return (
     <Empty title="Nothing in this range">
-      {range === "all" ? "Events show here as soon as they arrive." : <button onClick={() => change({ range: "all", step: "" })}>Show all time</button>}
+      {range === "all" ? (
+        "Events show here as soon as they arrive."
+      ) : (
+        <button onClick={() => change({ range: "all", step: "" })}>Show all time</button>
+      )}
     </Empty>
   );
 }
 
-const provenance = ({ meta }: Answer) => `${meta.granularity} buckets · snapshot ${meta.snapshot} · ${exact(Math.ceil(meta.elapsed_ms))} ms`;
+const provenance = ({ meta }: Answer) =>
+  `${meta.granularity} buckets · snapshot ${meta.snapshot} · ${exact(Math.ceil(meta.elapsed_ms))} ms`;
 
 function columnsOf({ meta }: Answer): TableColumn<Row>[] {
   const names = new Set(meta.columns.map(({ name }) => name));

@@ -2,6 +2,7 @@
 import uPlot from "uplot";
 import { approximate } from "../api/exact";
 import { compact } from "../format";
+import { axes, type Look, type Palette } from "../ui/plot";
 import type { Series } from "./series";
 
 export function plotData({ points, split }: Series): uPlot.AlignedData {
@@ -14,22 +15,20 @@ export function plotData({ points, split }: Series): uPlot.AlignedData {
   ];
 }
 
-const [minute, day] = [60, 86_400];
+const day = 86_400;
 
-// For each width of a tick: its text, then the text where a year, month, day, hour, minute or second begins.
-const timeTicks = [
-  [365 * day, "{YYYY}", null, null, null, null, null, null, 1],
-  [28 * day, "{MMM}", "\n{YYYY}", null, null, null, null, null, 1],
-  [day, "{MMM} {D}", "\n{YYYY}", null, null, null, null, null, 1],
-  [minute, "{HH}:{mm}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
-  [0.001, "{HH}:{mm}:{ss}", "\n{MMM} {D}", null, "\n{MMM} {D}", null, null, null, 1],
-];
-
-export function plotOptions(host: HTMLElement, stacked: boolean, zone: string, onCursor: (index: number | null) => void): uPlot.Options {
-  const style = getComputedStyle(host);
-  const color = (name: string) => style.getPropertyValue(`--${name}`);
-  const axis = { stroke: color("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
-  const bars = (fill: string): uPlot.Series => ({ fill, width: 0, paths: uPlot.paths.bars?.({ size: [0.78, 56] }), points: { show: false } });
+export function plotLook(
+  color: Palette,
+  stacked: boolean,
+  zone: string,
+  onCursor: (index: number | null) => void,
+): Look {
+  const bars = (fill: string): uPlot.Series => ({
+    fill,
+    width: 0,
+    paths: uPlot.paths.bars?.({ size: [0.78, 56] }),
+    points: { show: false },
+  });
   // The batch share is drawn over the total, which leaves the speed share in sight on top of it.
   const layers: uPlot.Series[] = stacked
     ? [bars(color("speed")), bars(color("batch"))]
@@ -38,11 +37,7 @@ export function plotOptions(host: HTMLElement, stacked: boolean, zone: string, o
         { paths: () => null, points: { show: true, size: 9, width: 0, fill: color("speed") } },
       ];
   return {
-    width: host.clientWidth,
-    height: host.clientHeight,
-    padding: [12, 8, 0, 0],
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), zone),
-    legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     hooks: { setCursor: [(plot) => onCursor(plot.cursor.idx ?? null)] },
     scales: {
@@ -55,10 +50,7 @@ export function plotOptions(host: HTMLElement, stacked: boolean, zone: string, o
       },
       y: { range: (_, min, max) => [Math.min(min * 1.08, 0), Math.max(max * 1.08, 0) || (min < 0 ? 0 : 1)] },
     },
-    axes: [
-      { ...axis, grid: { show: false }, space: 76, size: 42, values: timeTicks },
-      { ...axis, grid: { stroke: color("line"), width: 1 }, space: 48, size: 48, values: (_, ticks) => ticks.map(compact) },
-    ],
+    axes: axes(color, compact),
     series: [{}, ...layers, { stroke: color("previous"), width: 1.5, dash: [4, 4], points: { show: false } }],
   };
 }

@@ -4,7 +4,12 @@ import type { Definition, Filter, Query, View } from "../api/types";
 import { localZone } from "../format";
 import { change } from "../route";
 
-interface Range { label: string; from?: string; period?: string; granularity?: string }
+interface Range {
+  label: string;
+  from?: string;
+  period?: string;
+  granularity?: string;
+}
 
 /** Each starts on a round time, so that its first bucket is whole and needs no raw events. */
 export const ranges = new Map<string, Range>([
@@ -44,7 +49,9 @@ function defaultRange(view: View): string {
 /** A link that was edited by hand may hold anything; what is no filter shows no chip, and filters nothing. */
 function readFilter(text: string | null): Filter {
   try {
-    return Object.fromEntries(Object.entries(parseExact<Filter>(text ?? "{}")).filter(([, values]) => Array.isArray(values) && values.length));
+    return Object.fromEntries(
+      Object.entries(parseExact<Filter>(text ?? "{}")).filter(([, values]) => Array.isArray(values) && values.length),
+    );
   } catch {
     return {};
   }
@@ -58,10 +65,15 @@ export function select(view: View, params: URLSearchParams): Selection | undefin
   const asked = params.get("range") ?? "";
   const range = ranges.has(asked) ? asked : defaultRange(view);
   const { from, period, granularity = "auto" } = ranges.get(range) as Range;
-  const span = range === "dates"
-    ? { from: params.get("from") || undefined, through: params.get("through") || undefined }
-    : { from, to: from && "now" };
-  const [step, zone, filter] = [params.get("step") ?? "auto", params.get("zone") ?? localZone, readFilter(params.get("filter"))];
+  const span =
+    range === "dates"
+      ? { from: params.get("from") || undefined, through: params.get("through") || undefined }
+      : { from, to: from && "now" };
+  const [step, zone, filter] = [
+    params.get("step") ?? "auto",
+    params.get("zone") ?? localZone,
+    readFilter(params.get("filter")),
+  ];
   const comparable = span.from !== undefined;
   const totals: Query = {
     view: view.name,
@@ -78,11 +90,14 @@ export function select(view: View, params: URLSearchParams): Selection | undefin
 }
 
 export const isKept = (filter: Filter, dimension: string, value: Value) =>
-  Object.hasOwn(filter, dimension) && !!filter[dimension]?.some((kept) => stringifyExact(kept) === stringifyExact(value));
+  Object.hasOwn(filter, dimension) &&
+  !!filter[dimension]?.some((kept) => stringifyExact(kept) === stringifyExact(value));
 
 /** Adds a value to the filter, or takes it out. */
 export function toggle(filter: Filter, dimension: string, value: Value): void {
-  const others = (new Map(Object.entries(filter)).get(dimension) ?? []).filter((kept) => stringifyExact(kept) !== stringifyExact(value));
+  const others = (new Map(Object.entries(filter)).get(dimension) ?? []).filter(
+    (kept) => stringifyExact(kept) !== stringifyExact(value),
+  );
   const next = { ...filter, [dimension]: isKept(filter, dimension, value) ? others : [...others, value] };
   if (!next[dimension]?.length) delete next[dimension];
   change({ filter: Object.keys(next).length ? stringifyExact(next) : undefined });

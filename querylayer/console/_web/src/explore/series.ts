@@ -37,7 +37,11 @@ const attempts = 3;
  * Asks for the whole, and then for one layer over the very same buckets. A handoff between the two
  * moves events from one layer to the other, so replies of different snapshots are never combined.
  */
-export async function loadSeries(query: Query, metric: Definition, ask: (query: Query) => Promise<Answer>): Promise<Series> {
+export async function loadSeries(
+  query: Query,
+  metric: Definition,
+  ask: (query: Query) => Promise<Answer>,
+): Promise<Series> {
   const additive = isAdditive(metric.sql);
   for (let attempt = 1; ; attempt++) {
     const answer = await ask(query);
@@ -50,19 +54,29 @@ export async function loadSeries(query: Query, metric: Definition, ask: (query: 
     }));
     if (attempt > attempts || missing?.length) return { answer, points, split: "whole" };
     const layer = await ask({
-      view: query.view, metrics: [metric.name], filter: query.filter, timezone: query.timezone,
-      from: from ?? undefined, to: to ?? undefined, granularity, layer: additive ? "batch" : "speed", allow_stale: true,
+      view: query.view,
+      metrics: [metric.name],
+      filter: query.filter,
+      timezone: query.timezone,
+      from: from ?? undefined,
+      to: to ?? undefined,
+      granularity,
+      layer: additive ? "batch" : "speed",
+      allow_stale: true,
     });
     if (layer.meta.snapshot !== snapshot || layer.meta.missing?.length) continue;
     const values = new Map(layer.rows.map((row) => [row.time, row[metric.name] ?? null]));
-    if (!additive) return { answer, split: "marked", points: points.map((point) => ({ ...point, fresh: values.has(point.time) })) };
+    if (!additive)
+      return { answer, split: "marked", points: points.map((point) => ({ ...point, fresh: values.has(point.time) })) };
     // A snapshot's batch share never changes, so the rest is the speed layer's at the instant of the total.
     const divided = points.map((point) => {
       const batch = values.get(point.time) ?? 0;
       const speed = subtract(point.total, batch);
       return { ...point, shares: { batch, speed }, fresh: approximate(speed) !== 0 };
     });
-    const negative = divided.some(({ shares }) => [shares.batch, shares.speed].some((share) => (approximate(share) ?? 0) < 0));
+    const negative = divided.some(({ shares }) =>
+      [shares.batch, shares.speed].some((share) => (approximate(share) ?? 0) < 0),
+    );
     return { answer, points: divided, split: negative ? "marked" : "stacked" };
   }
 }

@@ -12,7 +12,12 @@ import { isKept, type Selection, toggle } from "./selection";
 
 const [few, many] = [6, 100];
 
-interface Props { selection: Selection; dimension: string; tick: unknown; quiet: boolean }
+interface Props {
+  selection: Selection;
+  dimension: string;
+  tick: unknown;
+  quiet: boolean;
+}
 
 /** A dimension's leading values. Its own filter does not narrow it, so that more values can be picked. */
 export function TopList({ selection: { totals, metric, filter }, dimension, tick, quiet }: Props) {
@@ -40,9 +45,14 @@ export function TopList({ selection: { totals, metric, filter }, dimension, tick
                   const value = row[dimension] ?? null;
                   return (
                     <li key={stringifyExact(value)}>
-                      <button aria-pressed={isKept(filter, dimension, value)} onClick={() => toggle(filter, dimension, value)}>
+                      <button
+                        aria-pressed={isKept(filter, dimension, value)}
+                        onClick={() => toggle(filter, dimension, value)}
+                      >
                         <span class="bar" style={{ width: `${(100 * (sizes[i] ?? 0)) / largest}%` }} />
-                        <span class="name"><Cell value={value} /></span>
+                        <span class="name">
+                          <Cell value={value} />
+                        </span>
                         <span class="numeric">{figure(row[metric.name], metric.type)}</span>
                         {totals.compare && <Change ratio={row[`${metric.name}_change_ratio`]} />}
                       </button>
@@ -52,7 +62,9 @@ export function TopList({ selection: { totals, metric, filter }, dimension, tick
               </ol>
               {meta.total_rows > few && (
                 <button class="more" onClick={() => setLimit(limit === few ? many : few)}>
-                  {limit > few ? "Show fewer" : `Show ${meta.total_rows > many ? `${many} of` : "all"} ${exact(meta.total_rows)}`}
+                  {limit > few
+                    ? "Show fewer"
+                    : `Show ${meta.total_rows > many ? `${many} of` : "all"} ${exact(meta.total_rows)}`}
                 </button>
               )}
             </>

@@ -15,13 +15,25 @@ export function Totals({ selection: { view, metric, totals }, answer }: { select
   const row = answer?.rows[0];
   return (
     <div class="tiles" role="group" aria-label="Totals">
-      {view.metrics.filter(({ name }) => totals.metrics?.includes(name)).map(({ name, type, sql, description }) => (
-        <button key={name} class="tile" aria-pressed={name === metric.name} title={description ?? sql} onClick={() => change({ metric: name })}>
-          <span class="name">{name}</span>
-          <span class={row ? "figure" : "figure muted"}>{row ? figure(row[name], type) : "…"}</span>
-          {totals.compare && <span class="versus"><Change ratio={row?.[`${name}_change_ratio`]} /> from {figure(row?.[`${name}_previous`], type)}</span>}
-        </button>
-      ))}
+      {view.metrics
+        .filter(({ name }) => totals.metrics?.includes(name))
+        .map(({ name, type, sql, description }) => (
+          <button
+            key={name}
+            class="tile"
+            aria-pressed={name === metric.name}
+            title={description ?? sql}
+            onClick={() => change({ metric: name })}
+          >
+            <span class="name">{name}</span>
+            <span class={row ? "figure" : "figure muted"}>{row ? figure(row[name], type) : "…"}</span>
+            {totals.compare && (
+              <span class="versus">
+                <Change ratio={row?.[`${name}_change_ratio`]} /> from {figure(row?.[`${name}_previous`], type)}
+              </span>
+            )}
+          </button>
+        ))}
     </div>
   );
 }

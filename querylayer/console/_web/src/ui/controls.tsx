@@ -19,25 +19,53 @@ export function Select({ label, value, options, onChange }: SelectProps) {
     <label class="field">
       <span>{label}</span>
       <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
-        {pairs.map(([key, text]) => <option key={key} value={key}>{text}</option>)}
+        {pairs.map(([key, text]) => (
+          <option key={key} value={key}>
+            {text}
+          </option>
+        ))}
       </select>
     </label>
   );
 }
 
-export const Heading = ({ title, about, badge, children }: { title: string; about?: string; badge?: ComponentChildren; children?: ComponentChildren }) => (
+export const Heading = ({
+  title,
+  about,
+  badge,
+  children,
+}: {
+  title: string;
+  about?: string;
+  badge?: ComponentChildren;
+  children?: ComponentChildren;
+}) => (
   <div class="heading">
     <div>
-      <div class="title"><h1>{title}</h1>{badge}</div>
+      <div class="title">
+        <h1>{title}</h1>
+        {badge}
+      </div>
       {about && <p class="muted">{about}</p>}
     </div>
     <div class="controls">{children}</div>
   </div>
 );
 
-export const Card = ({ title, aside, children }: { title: string; aside?: ComponentChildren; children: ComponentChildren }) => (
+export const Card = ({
+  title,
+  aside,
+  children,
+}: {
+  title: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}) => (
   <section class="card" aria-label={title}>
-    <header><h2>{title}</h2>{aside}</header>
+    <header>
+      <h2>{title}</h2>
+      {aside}
+    </header>
     {children}
   </section>
 );
@@ -47,7 +75,10 @@ export function useAction() {
   const [state, setState] = useState<{ busy?: boolean; problem?: Problem }>({});
   const act = (work: () => Promise<unknown>) => {
     setState({ busy: true });
-    work().then(() => setState({}), (error) => setState({ problem: asProblem(error) }));
+    work().then(
+      () => setState({}),
+      (error) => setState({ problem: asProblem(error) }),
+    );
   };
   return { ...state, act };
 }
@@ -71,8 +102,14 @@ export function Export({ path, body, name }: { path: string; body: unknown; name
   return (
     <>
       <div class="actions">
-        <button disabled={busy} onClick={() => act(() => saveCSV(path, body, name))}><Icon name="download" />CSV</button>
-        <button aria-live="polite" onClick={() => act(copy)}><Icon name={copied ? "check" : "copy"} />{copied ? "Copied" : "Copy as curl"}</button>
+        <button disabled={busy} onClick={() => act(() => saveCSV(path, body, name))}>
+          <Icon name="download" />
+          CSV
+        </button>
+        <button aria-live="polite" onClick={() => act(copy)}>
+          <Icon name={copied ? "check" : "copy"} />
+          {copied ? "Copied" : "Copy as curl"}
+        </button>
       </div>
       {problem && <Failure problem={problem} />}
     </>

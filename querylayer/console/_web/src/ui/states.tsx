@@ -5,14 +5,25 @@ import type { Resource } from "../api/resource";
 import { clock } from "../format";
 
 export const Empty = ({ title, children }: { title: string; children?: ComponentChildren }) => (
-  <div class="empty"><strong>{title}</strong>{children && <p>{children}</p>}</div>
+  <div class="empty">
+    <strong>{title}</strong>
+    {children && <p>{children}</p>}
+  </div>
 );
 
-export const Failure = ({ problem }: { problem: Problem }) => <p class="notice bad" role="alert">{problem.message}</p>;
+export const Failure = ({ problem }: { problem: Problem }) => (
+  <p class="notice bad" role="alert">
+    {problem.message}
+  </p>
+);
 
 /** Says what the server had to leave out. */
 export const Missing = ({ parts }: { parts?: string[] }) =>
-  parts?.length ? <p class="notice warn" role="status"><strong>Incomplete.</strong> {parts.join("; ")}</p> : null;
+  parts?.length ? (
+    <p class="notice warn" role="status">
+      <strong>Incomplete.</strong> {parts.join("; ")}
+    </p>
+  ) : null;
 
 interface LoadedProps<T> {
   resource: Resource<T>;
@@ -29,7 +40,9 @@ export function Loaded<T>({ resource: { data, problem, at }, quiet, children }: 
   return (
     <>
       {problem && !quiet && (
-        <p class="notice warn" role="status"><strong>Stale since {clock(at ?? 0)}.</strong> {problem.message}</p>
+        <p class="notice warn" role="status">
+          <strong>Stale since {clock(at ?? 0)}.</strong> {problem.message}
+        </p>
       )}
       <div class={problem ? "loaded stale" : "loaded"}>{children(data)}</div>
     </>
@@ -38,7 +51,9 @@ export function Loaded<T>({ resource: { data, problem, at }, quiet, children }: 
 
 export type Tone = "good" | "warn" | "bad" | "busy" | "plain";
 
-export const Badge = ({ tone = "plain", children }: { tone?: Tone; children: ComponentChildren }) => <span class={`badge ${tone}`}>{children}</span>;
+export const Badge = ({ tone = "plain", children }: { tone?: Tone; children: ComponentChildren }) => (
+  <span class={`badge ${tone}`}>{children}</span>
+);
 
 export function Pulse({ resource: { data, problem } }: { resource: Resource<unknown> }) {
   if (problem) return <Badge tone={data ? "warn" : "bad"}>{data ? "Stale" : "Failed"}</Badge>;

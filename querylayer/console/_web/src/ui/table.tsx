@@ -4,7 +4,12 @@ import type { Value } from "../api/exact";
 import type { Column, Row } from "../api/types";
 import { exact, plain } from "../format";
 
-export interface TableColumn<T> { title: string; numeric?: boolean; wraps?: boolean; cell: (row: T) => ComponentChildren }
+export interface TableColumn<T> {
+  title: string;
+  numeric?: boolean;
+  wraps?: boolean;
+  cell: (row: T) => ComponentChildren;
+}
 
 const pageSize = 100;
 
@@ -14,15 +19,31 @@ export function Table<T>({ label, columns, rows }: { label: string; columns: Tab
   return (
     <div class="scroller" tabIndex={0} role="group" aria-label={`Table of ${label}`}>
       <table>
-        <thead><tr>{columns.map((column, i) => <th key={i} scope="col" class={look(column)}>{column.title}</th>)}</tr></thead>
+        <thead>
+          <tr>
+            {columns.map((column, i) => (
+              <th key={i} scope="col" class={look(column)}>
+                {column.title}
+              </th>
+            ))}
+          </tr>
+        </thead>
         <tbody>
           {rows.slice(0, shown).map((row, r) => (
-            <tr key={r}>{columns.map((column, i) => <td key={i} class={look(column)}>{column.cell(row)}</td>)}</tr>
+            <tr key={r}>
+              {columns.map((column, i) => (
+                <td key={i} class={look(column)}>
+                  {column.cell(row)}
+                </td>
+              ))}
+            </tr>
           ))}
         </tbody>
       </table>
       {rows.length > shown && (
-        <button class="more" onClick={() => setShown(shown * 3)}>Show more: {exact(rows.length - shown)} to go</button>
+        <button class="more" onClick={() => setShown(shown * 3)}>
+          Show more: {exact(rows.length - shown)} to go
+        </button>
       )}
     </div>
   );
