@@ -8,10 +8,14 @@ SERVICE_FILES = $(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* in
 SERVICE_TESTS = $(shell grep -ohP '^func \KTest\w+' $(SERVICE_FILES) | paste -sd '|')
 PYTHON_TOOL = scripts/with-tools python
 
-.PHONY: build test race lint lint-go lint-shell lint-python lint-compose format integration service-tests differential bench
+.PHONY: build console lint-console test race lint lint-go lint-shell lint-python lint-compose format integration service-tests differential api-check bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
+
+# The bundle is committed, so only a change to the console needs this, and Node.
+console:
+	scripts/console build
 
 test:
 	go test ./...
@@ -19,7 +23,7 @@ test:
 race:
 	CGO_ENABLED=1 go test -race ./...
 
-lint: lint-go lint-shell lint-python lint-compose
+lint: lint-go lint-shell lint-python lint-compose lint-console
 
 lint-go:
 	scripts/with-tools linters golangci-lint run --build-tags integration
@@ -33,15 +37,20 @@ lint-python:
 	$(PYTHON_TOOL) mypy --config-file scripts/pyproject.toml $(PYTHON_FILES)
 
 lint-compose:
-	scripts/with-tools compose docker-compose config --quiet
+	scripts/with-tools compose docker-compose --profile grafana config --quiet
+
+lint-console:
+	scripts/console lint
 
 format:
+	scripts/console format
 	scripts/with-tools linters golangci-lint fmt
 	$(PYTHON_TOOL) ruff format --config scripts/pyproject.toml $(PYTHON_FILES)
 
 integration:
 	$(PYTHON_TOOL) python -m unittest harness.rows_test
-	$(MAKE) --jobs=2 --output-sync service-tests differential
+	$(MAKE) --jobs=2 --output-sync service-tests differential api-check
+	scripts/console test
 	scripts/cluster --check
 	scripts/flights
 	scripts/flights --cluster minio
@@ -52,6 +61,9 @@ service-tests:
 
 differential:
 	scripts/differential
+
+api-check:
+	scripts/api
 
 # For example: make bench ARGS='--events 1000000 --only ingest'
 bench:

@@ -7,7 +7,8 @@ info:
     Send events to a dataset, and query its views or run SQL. The examples fit `millrace demo`.
 
     - An error is an RFC 9457 problem document, whose `detail` names the cause and the remedy.
-    - An unknown key is an error. The keys of a JSON body may also be given in the URL.
+    - An unknown key is an error, and a null or an empty text is as if left out.
+    - The keys of a JSON body, other than events, may also be given in the URL.
     - Integers and decimals are JSON numbers, digit for digit, and may not fit a double.
     - Where roles run apart, events go to the ingest role, and all else to the query role.
 servers:

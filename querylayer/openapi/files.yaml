@@ -198,6 +198,9 @@ components:
         backfill: {type: boolean, description: "Pass the speed layer by: a batch run shows the events."}
         hold: {type: boolean, description: Stage it for a commit.}
         first_row: {type: integer, minimum: 0, description: "Append: the body's rows are the load's from this one on."}
+        skipped_lines: {type: integer, minimum: 0, description: "With `first_row`: the file's lines that are left out before the body's rows, so that messages and rejects have the file's lines."}
+        decimals_seen: {type: string, description: "With `first_row`: a digit for each CSV column, whose earlier rows have shown no decimal mark (0), points (1), commas (2) or both (3)."}
+        timezone: {type: string, description: "The IANA zone of times without an offset, in place of the dataset's."}
         <<: [*columns, *text]
     ProposalOptions:
       type: object

@@ -5,6 +5,7 @@
 //	MILLRACE_SEED=7      simulates one seed, and prints its steps with -v
 //	MILLRACE_SEEDS=500   simulates that many, from MILLRACE_SEED or 1
 //	MILLRACE_KILLS=200   kills the real process that many times
+//	MILLRACE_CONFORM=1   holds every test's replies to the OpenAPI document
 package e2e
 
 import (
@@ -108,7 +109,11 @@ func (s *server) send(request *http.Request, headers ...string) reply {
 	defer cancel()
 	recorder := httptest.NewRecorder()
 	s.node.ServeHTTP(recorder, request.WithContext(ctx))
-	return reply{s.t, recorder.Code, recorder.Header(), recorder.Body.Bytes()}
+	r := reply{s.t, recorder.Code, recorder.Header(), recorder.Body.Bytes()}
+	if os.Getenv("MILLRACE_CONFORM") != "" {
+		r.conform(request)
+	}
+	return r
 }
 
 func (s *server) get(path string) reply { return s.call(http.MethodGet, path, nil) }

@@ -1,0 +1,1 @@
+"""Holds a real server to its OpenAPI document."""
