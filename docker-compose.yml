@@ -131,7 +131,45 @@ services:
     depends_on:
       ingest: {condition: service_healthy}
 
+  # With --profile grafana: see docs/grafana.md.
+  prometheus:
+    profiles: [grafana]
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    environment: *token
+    # Its configuration can take a token from a file, but not from a variable.
+    entrypoint:
+      - sh
+      - -c
+      - printf %s "$$MILLRACE_TOKEN" > /tmp/token && exec prometheus --config.file=/etc/prometheus/millrace.yaml --storage.tsdb.path=/prometheus
+    volumes: ["./deployments/grafana/prometheus.yaml:/etc/prometheus/millrace.yaml:ro", "prometheus:/prometheus"]
+
+  grafana:
+    profiles: [grafana]
+    image: grafana/grafana:12.4.15
+    restart: unless-stopped
+    environment:
+      <<: *token
+      GF_SECURITY_ADMIN_PASSWORD: ${MILLRACE_GRAFANA_PASSWORD:-public-demo-password}
+      GF_PLUGINS_PREINSTALL_SYNC: yesoreyeram-infinity-datasource@3.11.1
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/shop.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_SECURITY_DISABLE_GRAVATAR: "true"
+    ports: ["127.0.0.1:${MILLRACE_GRAFANA_PORT:-3000}:3000"]
+    volumes:
+      - ./deployments/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deployments/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+    depends_on: [query, prometheus]
+
 volumes:
+  prometheus:
+  grafana:
   kafka:
   seaweedfs:
   ingest:
