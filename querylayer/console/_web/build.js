@@ -11,7 +11,7 @@ await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox124", "safari17.5"],
+  target: ["chrome123", "firefox125", "safari17.5"],
   legalComments: "none",
   logLevel: "warning",
 });

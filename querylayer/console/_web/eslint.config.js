@@ -8,7 +8,13 @@ export default typescript.config({
   languageOptions: { parserOptions: { projectService: true } },
   rules: {
     eqeqeq: ["error", "smart"],
-    "@typescript-eslint/no-floating-promises": ["error", { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] }],
-    "no-restricted-properties": ["error", { object: "JSON", property: "parse", message: "It rounds numbers: use parseExact." }],
+    "@typescript-eslint/no-floating-promises": [
+      "error",
+      { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] },
+    ],
+    "no-restricted-properties": [
+      "error",
+      { object: "JSON", property: "parse", message: "It rounds numbers: use parseExact." },
+    ],
   },
 });

@@ -1,5 +1,5 @@
 // The frame around every page: navigation, the theme, the catalog and the token.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { Alerts } from "./alerts/page";
 import { call, token, unauthorized } from "./api/client";
 import { useGet, useLoad } from "./api/resource";
@@ -100,7 +100,7 @@ function CurrentPage() {
   const { page, params } = useRoute();
   const definitions = useLoad("definitions", loadDefinitions, { every: page === "catalog" ? 2000 : 15_000, on: page });
   const found = pages.find(({ name }) => name === page);
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${found?.title ?? "No such page"} · Millrace`;
     scrollTo(0, 0);
   }, [found]);

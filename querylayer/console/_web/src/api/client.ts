@@ -54,7 +54,8 @@ export async function send(
   { body, method = body ? "POST" : "GET", accept, signal }: Call,
 ): Promise<Response> {
   const headers = new Headers({ Accept: accept ?? "application/json" });
-  if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
+  const sent = token.get();
+  if (sent) headers.set("Authorization", `Bearer ${sent}`);
   if (body) headers.set("Content-Type", "application/json");
   const reply = await fetch(`v1/${path}`, {
     method,
@@ -63,7 +64,7 @@ export async function send(
     cache: "no-store",
     body: body ? stringifyExact(body) : null,
   });
-  if (reply.status === 401) dispatchEvent(new Event(unauthorized));
+  if (reply.status === 401 && sent === token.get()) dispatchEvent(new Event(unauthorized));
   if (!reply.ok) throw readProblem(await reply.text(), reply.status);
   return reply;
 }

@@ -28,7 +28,7 @@ export function TopList({ selection: { totals, metric, filter }, dimension, tick
     group_by: [dimension],
     filter: Object.fromEntries(Object.entries(filter).filter(([name]) => name !== dimension)),
     order_by: [`-${metric.name}`],
-    limit,
+    limit: many,
   };
   const list = useLoad(stringifyExact(query), (signal) => ask(query, signal), { every: 10_000, on: tick });
   return (
@@ -41,7 +41,7 @@ export function TopList({ selection: { totals, metric, filter }, dimension, tick
           return (
             <>
               <ol class="top-list">
-                {rows.map((row, i) => {
+                {rows.slice(0, limit).map((row, i) => {
                   const value = row[dimension] ?? null;
                   return (
                     <li key={stringifyExact(value)}>

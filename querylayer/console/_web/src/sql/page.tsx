@@ -1,5 +1,5 @@
 // SQL: the statement in the URL is the one that has been run.
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { call } from "../api/client";
 import { useOnce } from "../api/resource";
 import type { Answer, Dataset, View } from "../api/types";
@@ -15,12 +15,15 @@ import { dailyStatement, newestStatement, viewStatement } from "./examples";
 
 export function SQL({ datasets, views, params }: PageProps) {
   const sql = params.get("q") ?? (views[0] ? viewStatement(views[0]) : datasets[0] ? newestStatement(datasets[0]) : "");
-  const [draft, setDraft] = useState<string>();
+  const [draft, setDraft] = useState<{ of: string; text: string }>();
   const [runs, setRuns] = useState(0);
-  useEffect(() => setDraft(undefined), [sql]);
-  const text = draft ?? sql;
+  const text = draft?.of === sql ? draft.text : sql;
   const result = useOnce(`${runs} ${sql}`, (signal) => call<Answer>("sql", { body: { sql }, signal }));
-  const run = () => (text === sql ? setRuns(runs + 1) : change({ q: text }));
+  const run = () => {
+    setDraft(undefined);
+    if (text === sql) setRuns(runs + 1);
+    else if (text.trim()) change({ q: text });
+  };
   return (
     <>
       <Heading title="SQL" about="One SELECT over a dataset. A view serves it wherever that gives the same answer." />
@@ -30,7 +33,7 @@ export function SQL({ datasets, views, params }: PageProps) {
             <Editor
               text={text}
               position={text === sql ? result.problem?.position : undefined}
-              onInput={setDraft}
+              onInput={(text) => setDraft({ of: sql, text })}
               onRun={run}
             />
             <footer>
