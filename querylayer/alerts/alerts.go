@@ -22,6 +22,7 @@ import (
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/store"
 	"github.com/millrace/millrace/shared/view"
@@ -43,11 +44,14 @@ type Options struct {
 }
 
 // Service watches every alert of a catalog.
-type Service struct{ watches []*watch }
+type Service struct {
+	options Options
+	watches []*watch
+}
 
 // New returns a service that watches once Run is called.
 func New(o Options) *Service {
-	s, with := new(Service), promauto.With(o.Metrics)
+	s, with := &Service{options: o}, promauto.With(o.Metrics)
 	for _, d := range o.Engine.Catalog.Datasets {
 		for _, a := range d.Alerts {
 			w := newWatch(a, o)
@@ -66,12 +70,20 @@ func New(o Options) *Service {
 // Run checks and sends until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	for _, w := range s.watches {
-		loops.Go(func() { w.run(ctx) })
-		for _, target := range w.targets {
-			loops.Go(func() { w.deliver(ctx, target) })
+	start := func(watches []*watch) {
+		for _, w := range watches {
+			loops.Go(func() { w.run(ctx) })
+			for _, target := range w.targets {
+				loops.Go(func() { w.deliver(ctx, target) })
+			}
 		}
 	}
+	start(s.watches)
+	_ = retry.Until(ctx, s.options.Logger, "look for alerts that were removed", func() error { // it fails only when ctx ends
+		watches, err := s.unfinished(ctx)
+		start(watches)
+		return err
+	})
 	loops.Wait()
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/sql"
@@ -113,27 +114,32 @@ func (v volume) condition() string {
 func (v volume) find(ctx context.Context, _ state, _ bool) (findings, memory, bool, error) {
 	const week = 7 * 24 * time.Hour
 	end := time.Now().Add(-v.Lateness)
-	status, err := settledStatus(ctx, v.engine, v.Dataset)
-	if err != nil || status.Extent.Empty() || status.Extent.From > end.Add(-week-v.Window).UnixMicro() { // it is too young to compare
+	now, nowErr := v.count(ctx, end, v.Window)
+	then, thenErr := v.count(ctx, end.Add(-week), v.Window)
+	if err := cmp.Or(nowErr, thenErr); err != nil || max(now, then) < leastVolume || math.Abs(float64(now-then)) <= v.Threshold*float64(then) {
 		return nil, memory{}, false, err
 	}
-	now, err := v.count(ctx, end)
-	if err != nil {
-		return nil, memory{}, false, err
-	}
-	then, err := v.count(ctx, end.Add(-week))
-	far := max(now, then) >= leastVolume && math.Abs(float64(now-then)) > v.Threshold*float64(then)
-	return whole(far, map[string]any{"events": now, "events_last_week": then}), memory{}, false, err
+	earlier, err := v.count(ctx, end.Add(-week-v.Window), 24*time.Hour) // without any, it is too young to compare
+	return whole(earlier > 0, map[string]any{"events": now, "events_last_week": then}), memory{}, false, err
 }
 
-func (v volume) count(ctx context.Context, end time.Time) (int64, error) {
-	at := func(t time.Time) []byte { return calendar.AppendTime(nil, t.UnixMicro(), time.UTC) }
-	answer, err := v.engine.SQL(ctx, &engine.SQLParams{SQL: fmt.Sprintf("select count(*) from %s where %s >= '%s' and %[2]s < '%[4]s'",
-		sql.QuoteName(v.Dataset), sql.QuoteName(v.Source.Schema.Time.Column), at(end.Add(-v.Window)), at(end))})
+func (v volume) count(ctx context.Context, end time.Time, length time.Duration) (int64, error) {
+	count, err := overTime(ctx, v.engine, v.Source, "count(*)", calendar.Span{From: end.Add(-length).UnixMicro(), To: end.UnixMicro()})
 	if err != nil {
 		return 0, err
 	}
-	return answer.Rows.Columns[0].Int(0), nil
+	return count.Int(0), nil
+}
+
+// overTime returns one aggregate of a dataset's events in a span.
+func overTime(ctx context.Context, e *engine.Engine, d *view.Dataset, aggregate string, span calendar.Span) (*column.Vector, error) {
+	text := fmt.Sprintf("select %s from %s where %s >= '%s' and %[3]s < '%[5]s'", aggregate, sql.QuoteName(d.Name), sql.QuoteName(d.Schema.Time.Column),
+		calendar.AppendTime(nil, span.From, time.UTC), calendar.AppendTime(nil, span.To, time.UTC))
+	answer, err := e.SQL(engine.WithoutCache(ctx), &engine.SQLParams{SQL: text})
+	if err != nil {
+		return nil, err
+	}
+	return answer.Rows.Columns[0], nil
 }
 
 // lateRuns is a dataset whose last run failed, or whose next one is long due.

@@ -23,6 +23,7 @@ import (
 
 const (
 	sendLimit    = 10 * time.Second
+	recordEvery  = 250 * time.Millisecond
 	firstBackoff = 250 * time.Millisecond
 	lastBackoff  = 5 * time.Minute
 	// giveUpAfter keeps one message that a target refuses from holding up the rest for ever.
@@ -31,46 +32,56 @@ const (
 
 // deliver sends a target its messages, in order, until ctx ends.
 func (w *watch) deliver(ctx context.Context, target config.Target) {
-	for backoff := firstBackoff; ; {
-		l, ok := w.nextLetter(ctx, target.Name)
-		if !ok {
-			return
+	for backoff := firstBackoff; ctx.Err() == nil; {
+		done, err := w.sendSome(ctx, target, w.awaitLetters(ctx, target.Name))
+		if len(done) > 0 {
+			backoff = firstBackoff
+			_ = retry.Until(ctx, w.logger, "record a delivery", func() error { // it fails only when ctx ends
+				return w.update(ctx, func(s *state) (bool, error) {
+					s.Outbox = slices.DeleteFunc(slices.Clone(s.Outbox), func(l letter) bool { return done[l.ID] && l.Target == target.Name })
+					return true, nil
+				})
+			})
 		}
-		err := w.send(ctx, target, l.Change)
-		w.noteDelivery(target.Name, err)
-		if err != nil && time.Since(l.At) < giveUpAfter {
+		if err != nil {
 			w.logger.Warn("cannot deliver an alert", "to", target.Name, "error", err, "retry_in", backoff)
 			retry.Sleep(ctx, backoff)
 			backoff = min(2*backoff, lastBackoff)
-			continue
-		} else if err != nil {
-			w.logger.Error("cannot deliver an alert within a day, so it is dropped", "to", target.Name, "id", l.ID, "error", err)
 		}
-		backoff = firstBackoff
-		_ = retry.Until(ctx, w.logger, "record a delivery", func() error { // it fails only when ctx ends
-			return w.update(ctx, func(s *state) (bool, error) {
-				s.Outbox = slices.DeleteFunc(slices.Clone(s.Outbox), func(other letter) bool { return other.ID == l.ID && other.Target == l.Target })
-				return true, nil
-			})
-		})
 	}
 }
 
-func (w *watch) nextLetter(ctx context.Context, target string) (letter, bool) {
+// sendSome returns the ids of the letters that need not be sent again. It stops after recordEvery, or at one that fails.
+func (w *watch) sendSome(ctx context.Context, target config.Target, letters []letter) (done map[string]bool, err error) {
+	done = map[string]bool{}
+	for began := time.Now(); len(letters) > 0 && ctx.Err() == nil && time.Since(began) < recordEvery; letters = letters[1:] {
+		err := w.send(ctx, target, letters[0].Change)
+		if w.noteDelivery(target.Name, err); err != nil && time.Since(letters[0].At) < giveUpAfter {
+			return done, err
+		} else if err != nil {
+			w.logger.Error("cannot deliver an alert within a day, so it is dropped", "to", target.Name, "id", letters[0].ID, "error", err)
+		}
+		done[letters[0].ID] = true
+	}
+	return done, nil
+}
+
+// awaitLetters returns none only once ctx has ended.
+func (w *watch) awaitLetters(ctx context.Context, target string) []letter {
 	for ctx.Err() == nil {
 		changed := w.changed.Next()
 		w.mu.Lock()
 		outbox := w.state.Outbox
 		w.mu.Unlock()
-		if at := slices.IndexFunc(outbox, func(l letter) bool { return l.Target == target }); at >= 0 {
-			return outbox[at], true
+		if letters := slices.DeleteFunc(slices.Clone(outbox), func(l letter) bool { return l.Target != target }); len(letters) > 0 {
+			return letters
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
 	}
-	return letter{}, false
+	return nil
 }
 
 func (w *watch) noteDelivery(target string, err error) {
@@ -142,14 +153,15 @@ func email(ctx context.Context, target config.Target, m message) error {
 	letter.SetBodyString(mail.TypeTextPlain, fmt.Sprintf("The alert %s on %s is %s.\n\nCondition: %s\nGroup: %s\nValues: %s\nAt: %s\n\n%s\n",
 		m.Alert, m.Dataset, m.State, m.Condition, m.Group, m.Values, m.At.Format(time.RFC3339), m.Description))
 	options := []mail.Option{mail.WithPort(target.Port), mail.WithTimeout(sendLimit)}
+	login := mail.SMTPAuthAutoDiscover
 	switch address := net.ParseIP(target.Host); {
 	case target.Port == mail.DefaultPortSSL:
 		options = append(options, mail.WithSSL())
 	case target.Host == "localhost" || address.IsLoopback():
-		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
+		options, login = append(options, mail.WithTLSPolicy(mail.NoTLS)), mail.SMTPAuthPlainNoEnc
 	}
 	if target.Username != "" {
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(target.Username), mail.WithPassword(target.Password))
+		options = append(options, mail.WithSMTPAuth(login), mail.WithUsername(target.Username), mail.WithPassword(target.Password))
 	}
 	client, err := mail.NewClient(target.Host, options...)
 	if err != nil {

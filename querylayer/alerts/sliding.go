@@ -2,10 +2,12 @@ package alerts
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +18,8 @@ import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/params"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/sql"
 	"github.com/millrace/millrace/shared/view"
 )
 
@@ -28,8 +32,9 @@ type sliding struct {
 	*view.Alert
 	engine *engine.Engine
 
-	last   moment
-	totals map[string]uint64 // a hash of each group's events at the last check, by its key
+	started bool
+	last    moment
+	totals  map[string]uint64 // a hash of each group's events at the last check, by its key
 }
 
 // moment is all that the findings depend on.
@@ -55,7 +60,16 @@ func (s *sliding) find(ctx context.Context, before state, fresh bool) (findings,
 	if err != nil || status.Extent.Empty() {
 		return nil, before.Memory, false, err
 	}
-	m, from, more := s.advance(before.Memory, status.Extent.To-1, time.Now())
+	m := before.Memory
+	if !s.started && m.Watermark != 0 { // the clock counts only while the alert runs, or it would pass what producers held back
+		m.Newest, m.Since = max(m.Newest, m.Watermark), time.Now().UTC()
+	}
+	newest, err := s.newestEvent(ctx, status.Extent, m.Newest)
+	if err != nil {
+		return nil, m, false, err
+	}
+	m, from, more := s.advance(m, newest, time.Now())
+	s.started = true
 	slide := engine.Slide{
 		View: s.Steps, When: s.When.SQL, Width: s.Window.Microseconds(),
 		First: calendar.Floor(from-s.Lateness.Microseconds(), s.Step), Last: calendar.Floor(m.Watermark, s.Step),
@@ -93,6 +107,25 @@ func (s *sliding) find(ctx context.Context, before state, fresh bool) (findings,
 		found[string(group)] = Finding{Group: group, Values: objectAt(values, row)}
 	}
 	return found, m, more, nil
+}
+
+// newestEvent returns the time of the newest event that is not in the future, or else known.
+func (s *sliding) newestEvent(ctx context.Context, extent calendar.Span, known int64) (int64, error) {
+	now := time.Now().UnixMicro()
+	if extent.To-1 <= now {
+		return extent.To - 1, nil
+	}
+	name := sql.QuoteName(s.Source.Schema.Time.Column)
+	newest, err := overTime(ctx, s.engine, s.Source, "max("+name+")", calendar.Span{From: cmp.Or(known, now-view.CatchUp.Microseconds()), To: now + 1})
+	switch {
+	case err != nil && problem.From(err).Status == http.StatusBadRequest: // those events have expired
+		return now, nil
+	case err != nil:
+		return 0, err
+	case newest.Null(0):
+		return cmp.Or(known, now), nil
+	}
+	return newest.Int(0), nil
 }
 
 // advance moves the watermark, and returns where from. It follows the newest event, goes on by

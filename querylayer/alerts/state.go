@@ -11,14 +11,14 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/store"
 )
 
 const (
 	format      = 1
 	historyKept = 100
-	// statesKept is how many changes another process may make before a paused one could take a free number.
-	statesKept = 100
+	statesKept  = 100
 
 	firing, resolved = "firing", "resolved"
 )
@@ -64,9 +64,18 @@ type mark struct {
 	Count int64
 }
 
+// subject is the alert as it was last declared.
+type subject struct {
+	Kind      config.AlertKind `json:"kind"`
+	Dataset   string           `json:"dataset"`
+	Condition string           `json:"condition"`
+	Notify    []string         `json:"notify"`
+}
+
 // state is all that an alert must not forget. It is replaced, never changed.
 type state struct {
 	Writer  string   `json:"writer"` // makes the bytes of each version unique
+	Of      subject  `json:"of"`
 	Memory  memory   `json:"memory"`
 	Firing  findings `json:"firing"`
 	Outbox  []letter `json:"outbox"`
@@ -80,6 +89,10 @@ type journal struct {
 	store  store.Store
 	prefix string
 }
+
+const folder = "alerts/"
+
+func journalOf(s store.Store, alert string) journal { return journal{s, folder + alert + "/"} }
 
 func (j journal) key(number int64) string { return fmt.Sprintf("%s%020d.json", j.prefix, number) }
 
@@ -98,6 +111,13 @@ func (j journal) read(ctx context.Context) (state, error) {
 
 // write stores the version after the one that s was made from. It fails if another process did so first.
 func (j journal) write(ctx context.Context, s state) (state, error) {
+	if s.number > 0 { // once this one is deleted, the next number may be free again
+		object, err := j.store.Open(ctx, j.key(s.number))
+		if err != nil {
+			return s, err
+		}
+		_ = object.Close()
+	}
 	s.number, s.Writer = s.number+1, uuid.NewString()
 	if err := store.CommitJSON(ctx, j.store, j.key(s.number), format, s); err != nil {
 		return s, err

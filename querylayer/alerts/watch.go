@@ -55,7 +55,7 @@ type watch struct {
 }
 
 func newWatch(a *view.Alert, o Options) *watch {
-	w := &watch{Alert: a, journal: journal{o.Store, "alerts/" + a.Name + "/"}, logger: o.Logger.With("alert", a.Name), undeliverable: map[string]string{}}
+	w := &watch{Alert: a, journal: journalOf(o.Store, a.Name), logger: o.Logger.With("alert", a.Name), undeliverable: map[string]string{}}
 	w.targets = slices.DeleteFunc(slices.Clone(o.Targets), func(t config.Target) bool { return !slices.Contains(a.Notify, t.Name) })
 	base := builtIn{a, o.Engine}
 	w.check = map[config.AlertKind]check{
@@ -148,6 +148,14 @@ func (w *watch) update(ctx context.Context, edit func(*state) (save bool, err er
 func (w *watch) checkOnce(ctx context.Context, fresh bool) (more bool, err error) {
 	var before state
 	err = w.update(ctx, func(s *state) (bool, error) {
+		declared := subject{w.Kind, w.Dataset, w.check.condition(), w.Notify}
+		if s.Of.Kind != declared.Kind || s.Of.Dataset != declared.Dataset {
+			s.Memory = memory{}
+		}
+		if !slices.Equal(s.Of.Notify, declared.Notify) {
+			s.Outbox = slices.DeleteFunc(slices.Clone(s.Outbox), func(l letter) bool { return !slices.Contains(w.Notify, l.Target) })
+		}
+		s.Of = declared
 		before = *s
 		return false, nil
 	})
@@ -215,7 +223,7 @@ func (w *watch) post(s *state, changes []Change) {
 	if len(changes) == 0 {
 		return
 	}
-	s.Outbox = slices.DeleteFunc(slices.Clone(s.Outbox), func(l letter) bool { return !slices.Contains(w.Notify, l.Target) })
+	s.Outbox = slices.Clone(s.Outbox)
 	for _, c := range changes {
 		s.History = append([]Change{c}, s.History[:min(len(s.History), historyKept-1)]...)
 		for _, target := range w.Notify {

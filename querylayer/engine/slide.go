@@ -41,7 +41,8 @@ func (e *Engine) Totals(ctx context.Context, s Slide, metrics ...string) (*colum
 	return e.slide(ctx, s, s.params(metrics...), func(p *plan, table *rollup.Table) (*column.Block, error) { return p.metricsOf(table) })
 }
 
-// Windows returns a row for each group that meets the condition: its dimensions, and the view's metrics in the last window in which it does.
+// Windows returns rows for the groups that meet the condition: their dimensions, and metrics in a
+// window in which they do. A group's last row is of the last such window.
 func (e *Engine) Windows(ctx context.Context, s Slide) (*column.Block, error) {
 	asked := s.params()
 	asked.Having, asked.Granularity = s.When, calendar.GrainName(s.View.Grain)
@@ -110,11 +111,12 @@ func (w *slider) merge(states *column.Block, rows []uint32, numbers []int64, cou
 func (w *slider) run(ctx context.Context, steps *column.Block) error {
 	groups, err := w.cut(steps)
 	for i := 1; i < len(groups) && err == nil; i++ {
-		if w.addWindows(groups[i-1], groups[i]); len(w.pieces) >= chunkPairs || i == len(groups)-1 {
-			err = cmp.Or(ctx.Err(), w.test())
-		}
+		err = w.addWindows(ctx, groups[i-1], groups[i])
 	}
-	return err
+	if err != nil || len(w.owners) == 0 {
+		return err
+	}
+	return w.test()
 }
 
 // cut turns the steps into pieces, in order of group and time. It returns where each group starts, and where the last ends.
@@ -145,7 +147,7 @@ func (w *slider) cut(steps *column.Block) (groups []int, err error) {
 }
 
 // addWindows adds, for one group, a window for each moment at which a piece enters or leaves.
-func (w *slider) addWindows(from, to int) {
+func (w *slider) addWindows(ctx context.Context, from, to int) error {
 	times, ends := w.times[from:to], []int64{w.First}
 	for _, t := range times {
 		ends = append(ends, t, t+w.Width)
@@ -160,8 +162,13 @@ func (w *slider) addWindows(from, to int) {
 		for piece := first; piece < next; piece++ {
 			w.pieces, w.windows = append(w.pieces, uint32(from+piece)), append(w.windows, int64(len(w.owners)))
 		}
-		w.owners = append(w.owners, uint32(from))
+		if w.owners = append(w.owners, uint32(from)); len(w.pieces) >= chunkPairs {
+			if err := cmp.Or(ctx.Err(), w.test()); err != nil {
+				return err
+			}
+		}
 	}
+	return nil
 }
 
 // test keeps, for each group, the last of the windows added that meets the condition.

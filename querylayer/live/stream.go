@@ -70,15 +70,25 @@ func (h *Hub) Serve(ctx context.Context, w http.ResponseWriter, s Source) error 
 			w.Header().Set("X-Accel-Buffering", "no")
 			text = append([]byte("retry: 500\n"), text...)
 		}
-		if sent = latest; !send(connection, w, text) || h.ctx.Err() != nil {
+		if sent = latest; !h.send(connection, w, text) || h.ctx.Err() != nil {
 			return nil
 		}
 	}
 }
 
-func send(connection *http.ResponseController, w io.Writer, text []byte) bool {
+func (h *Hub) send(connection *http.ResponseController, w io.Writer, text []byte) bool {
 	_ = connection.SetWriteDeadline(time.Now().Add(writeLimit))
 	defer connection.SetWriteDeadline(time.Time{}) //nolint:errcheck // as above
+	hurried := make(chan struct{})
+	spare := context.AfterFunc(h.ctx, func() { // a stuck client must not hold up a stop
+		defer close(hurried)
+		_ = connection.SetWriteDeadline(time.Now().Add(time.Second))
+	})
+	defer func() {
+		if !spare() {
+			<-hurried
+		}
+	}()
 	_, err := w.Write(text)
 	return err == nil && connection.Flush() == nil
 }

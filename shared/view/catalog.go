@@ -3,12 +3,14 @@
 package view
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -115,7 +117,9 @@ func Unknown(kind, name string, known []string) string {
 // Distinct returns one view for each identity, since views that mean the same share their files.
 func (d *Dataset) Distinct() []*View {
 	views := d.AllViews()
-	slices.SortStableFunc(views, func(a, b *View) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(views, func(a, b *View) int { // of equal ones, that which reaches furthest comes first
+		return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(cmp.Or(b.Reach, math.MaxInt64), cmp.Or(a.Reach, math.MaxInt64)))
+	})
 	return slices.CompactFunc(views, func(a, b *View) bool { return a.ID == b.ID })
 }
 

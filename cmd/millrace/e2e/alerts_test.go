@@ -123,6 +123,8 @@ notify: {oncall: {webhook: %q, secret: %s}}
 		}
 	}
 	drop("near", "10:20:30")
+	s.alertIs("vip", "ok")
+	s.ingest("calls", `{"at": "2150-01-01T00:00:00Z"}`) // which must not move the watermark
 	drop("far", "10:19:30")
 	drop("plain", "10:30:00", "10:31:00", "10:32:00")
 	drop("late", "10:40:00", "10:41:00")
@@ -275,11 +277,12 @@ notify: {team: {email: [team@example.com], from: millrace@example.com, smtp: %q}
 	ago := func(d time.Duration, n int) []string {
 		return slices.Repeat([]string{sale(time.Now().Add(-d).Format(time.RFC3339), "a", 1)}, n)
 	}
-	s.ingest("till", slices.Concat(ago(200*time.Hour, 1), ago(168*time.Hour+30*time.Minute, 200), ago(30*time.Minute, 99))...)
+	s.ingest("till", slices.Concat(ago(180*time.Hour, 1), ago(168*time.Hour+30*time.Minute, 200), ago(30*time.Minute, 99))...)
 	changes("silence", 2)
 	s.post(tillPath+"/events?on_error=skip", "{}\n{}\n{}").expect(http.StatusOK)
 	changes("brief", 2)
 	equal(t, "with under half of last week's events", state("traffic"), "firing")
+	eventually(t, "a letter", func() bool { return len(box.letters) > 0 })
 	equal(t, "the letter", <-box.letters, "<team@example.com> [firing] bad")
 	s.ingest("till", ago(30*time.Minute, 1)...)
 	equal(t, "with half", state("traffic"), "ok")
@@ -310,4 +313,14 @@ func TestAlertsThatCannotWorkAreRefused(t *testing.T) {
 			t.Errorf("%s gave %v, want the line and %q", alert, err, words)
 		}
 	}
+}
+
+func TestARemovedAlertResolves(t *testing.T) {
+	hook := newReceiver(t)
+	targets := fmt.Sprintf("notify: {oncall: {webhook: %q, secret: %s}}\n", hook.URL, hookSecret)
+	s := newServer(t).serveFile(tillConfig + targets + "alerts: {any: {view: takings, when: sales > 0, window: 1h, notify: oncall}}")
+	s.ingest("till", sale("2024-05-01T10:00:00Z", "a", 1))
+	s.alertIs("any", "firing")
+	s.reloadWith(tillConfig + targets)
+	eventually(t, "the alert to resolve", func() bool { return hook.all() == `firing{}{"sales":1} resolved{}{"sales":1}` })
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -110,15 +111,15 @@ func (w stuckWriter) Write([]byte) (int, error) {
 
 func TestASlowLiveClientHoldsUpNobody(t *testing.T) {
 	s := startServer(t, tillConfig)
-	stuck, release := make(chan struct{}), make(chan struct{})
+	stuck, release := new(atomic.Bool), make(chan struct{})
 	var slow sync.WaitGroup
 	defer slow.Wait()
 	defer close(release)
 	slow.Go(func() {
-		w := stuckWriter{httptest.NewRecorder(), sync.OnceFunc(func() { close(stuck) }), release}
+		w := stuckWriter{httptest.NewRecorder(), func() { stuck.Store(true) }, release}
 		s.node.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/v1/live?view=takings&metrics=sales", nil))
 	})
-	<-stuck
+	eventually(t, "the first write", stuck.Load)
 	quick := openStream(t, overHTTP(t, s)+"/v1/live?view=takings&metrics=sales")
 	for sales := 1; sales <= 3; sales++ {
 		s.ingest("till", sale("2024-05-01T10:00:00Z", "a", 1))

@@ -1,0 +1,50 @@
+package alerts
+
+import (
+	"context"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/view"
+)
+
+// removed stands for an alert that is no longer declared, so that what was firing resolves.
+type removed struct{ was string }
+
+func (r removed) condition() string  { return r.was }
+func (removed) pause() time.Duration { return time.Hour }
+
+func (removed) find(context.Context, state, bool) (findings, memory, bool, error) {
+	return nil, memory{}, false, nil
+}
+
+// unfinished returns a watch for each alert that is no longer declared, and has something left to say.
+func (s *Service) unfinished(ctx context.Context) (watches []*watch, err error) {
+	infos, err := s.options.Store.List(ctx, folder, "")
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
+	for _, info := range infos {
+		names[path.Base(path.Dir(info.Key))] = true
+	}
+	for _, w := range s.watches {
+		delete(names, w.Name)
+	}
+	for name := range names {
+		last, err := journalOf(s.options.Store, name).read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		notify := slices.DeleteFunc(slices.Clone(last.Of.Notify), func(target string) bool {
+			return !slices.ContainsFunc(s.options.Targets, func(t config.Target) bool { return t.Name == target })
+		})
+		if len(last.Firing) > 0 || len(last.Outbox) > 0 && len(notify) > 0 {
+			w := newWatch(&view.Alert{Alert: config.Alert{Name: name, Dataset: last.Of.Dataset, Notify: notify}}, s.options)
+			w.check, watches = removed{last.Of.Condition}, append(watches, w)
+		}
+	}
+	return watches, nil
+}
