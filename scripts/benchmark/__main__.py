@@ -146,7 +146,9 @@ def _version(binary: Path | None) -> str:
     if binary:
         return str(binary)
     commands = ["git", "describe", "--always", "--dirty"], ["go", "env", "GOVERSION"]
-    return "Millrace " + ", ".join(subprocess.check_output(each, cwd=ROOT, text=True).strip() for each in commands)
+    # An unpacked archive has no commit to describe.
+    said = (subprocess.run(each, cwd=ROOT, text=True, capture_output=True, check=False).stdout for each in commands)
+    return "Millrace " + ", ".join(text.strip() or "unknown" for text in said)
 
 
 def _saved_peers(arguments: argparse.Namespace) -> dict[tuple[str, str], Column]:

@@ -21,6 +21,10 @@ _RATIOS = {
     "refresh": 10,
     "scan": 2,
 }
+_METHOD = (
+    "Every answer was checked against exact SQL: distinct counts to 4% and quantiles to 1%, the rest exactly. "
+    "The peers' speed and refresh figures are their batch ones. The targets are for ten million events."
+)
 _LIMITS = {"memory": Figure(2**30, "under 1 GiB"), "single/posts": Figure(1 / 10_000, "10,000 a second")}
 
 
@@ -78,7 +82,7 @@ def render(lines: Sequence[str], columns: Sequence[Column], peers: Collection[st
         "",
     ]
     text += ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
-    text += ["", f"Measured at {began} on {machine()}. Every answer was checked against exact SQL.", ""]
+    text += ["", f"Measured at {began} on {machine()}.", _METHOD, ""]
     for column in columns:
         origin = f" (*from another run, at {column.began} on {column.machine})" if column.began != began else ""
         text.append(f"- {column.engine}: {column.version}{origin}")
