@@ -24,6 +24,7 @@ type uploadParams struct {
 	Format     string       `json:"format"`
 	Map        params.Texts `json:"map"`
 	TimeFormat string       `json:"time_format"`
+	Timezone   string       `json:"timezone"`
 	Delimiter  string       `json:"delimiter"`
 	Decimal    string       `json:"decimal"`
 	Encoding   string       `json:"encoding"`
@@ -34,19 +35,26 @@ type uploadParams struct {
 	Backfill bool   `json:"backfill"`
 	Hold     bool   `json:"hold"`
 	FirstRow *int64 `json:"first_row"`
+
+	SkippedLines int    `json:"skipped_lines"`
+	DecimalsSeen string `json:"decimals_seen"`
 }
 
 // reading returns the options that decide what the file's rows are, and their one spelling.
 func (p uploadParams) reading() (o eventfile.Options, spelling string, err error) {
 	o = eventfile.Options{
-		Name: p.File, Format: p.Format, TimeFormat: p.TimeFormat,
+		Name: p.File, Format: p.Format, TimeFormat: p.TimeFormat, Timezone: p.Timezone,
 		Delimiter: p.Delimiter, Decimal: p.Decimal, Encoding: p.Encoding, Missing: p.Missing,
+	}
+	if p.FirstRow != nil {
+		o.Part = &eventfile.Part{SkippedLines: p.SkippedLines, DecimalsSeen: p.DecimalsSeen}
 	}
 	if o.Map, err = eventfile.ParseMap(p.Map); err != nil {
 		return o, "", err
 	}
 	values := url.Values{
-		"format": {p.Format}, "map": p.Map, "time_format": {p.TimeFormat}, "delimiter": {p.Delimiter}, "decimal": {p.Decimal}, "encoding": {p.Encoding}, "missing": p.Missing,
+		"format": {p.Format}, "map": p.Map, "time_format": {p.TimeFormat}, "timezone": {p.Timezone},
+		"delimiter": {p.Delimiter}, "decimal": {p.Decimal}, "encoding": {p.Encoding}, "missing": p.Missing,
 	}
 	maps.DeleteFunc(values, func(_ string, given []string) bool { return len(given) == 0 || given[0] == "" })
 	return o, values.Encode(), nil
@@ -60,6 +68,8 @@ func (p uploadParams) check(id string) error {
 		return problem.Invalid("on_error is %.80q: use fail (the default) or skip", p.OnError)
 	case p.FirstRow != nil && (*p.FirstRow < 0 || p.Hold):
 		return problem.Invalid("first_row counts from 0, and does not go with hold")
+	case p.FirstRow == nil && (p.SkippedLines != 0 || p.DecimalsSeen != ""):
+		return problem.Invalid("skipped_lines and decimals_seen describe an append: give first_row too")
 	}
 	return nil
 }

@@ -48,6 +48,7 @@ if the configuration is invalid, a row is rejected, or a view cannot be computed
 	flags.Int64Var(&f.Limit, "limit", trial.DefaultLimit, "show at most `N` rows of each view, and as many rejects")
 	flags.StringArrayVar(&f.mapping, "map", nil, "take a field from a column of another name: `FIELD=COLUMN`; may be repeated")
 	flags.StringSliceVar(&f.file.Missing, "missing", nil, "the `FIELDS` that the samples are known to lack")
+	flags.StringVar(&f.file.Timezone, "timezone", "", "the IANA `ZONE` of the samples' times without an offset (default: the dataset's)")
 	addSampleFlags(flags, &f.file)
 	out := &output{command: command, format: tableFormat}
 	flags.Var(&out.format, "output", "table or json")

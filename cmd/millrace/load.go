@@ -67,6 +67,7 @@ func addLoadFlags(command *cobra.Command) *loadFlags {
 	f, flags := &loadFlags{}, command.Flags()
 	flags.StringArrayVar(&f.Map, "map", nil, "take a field from a column of another name: `FIELD=COLUMN`; may be repeated")
 	flags.StringVar(&f.TimeFormat, "time-format", "", "the `FORMAT` of the files' times: iso, epoch_s, epoch_ms, epoch_us, epoch_ns or a strftime pattern")
+	flags.StringVar(&f.Timezone, "timezone", "", "the IANA `ZONE` of the files' times without an offset (default: the dataset's)")
 	flags.StringVar(&f.Format, "format", "", "the files' `FORMAT`: ndjson, json, csv, tsv or parquet (default: by their content)")
 	flags.StringVar(&f.Delimiter, "delimiter", "", "the `CHARACTER` between a CSV file's cells (default: by its header)")
 	flags.StringVar(&f.Decimal, "decimal", "", "the `MARK` before a CSV file's decimals: point or comma")

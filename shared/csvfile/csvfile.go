@@ -1,7 +1,7 @@
 // Package csvfile reads CSV files as people and spreadsheets save them.
 //
 // FindHeader finds how a file is laid out, Rows splits any stretch of it into cells, and
-// Cells respells those as events spell values. ReadTable does all that for a whole
+// package cells respells those as events spell values. ReadTable does all that for a whole
 // file. What could be read in two ways is refused, with the line and the remedy.
 // docs/files.md gives the rules.
 package csvfile

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/csvfile/cells"
 	"github.com/millrace/millrace/shared/event"
 )
 
@@ -22,7 +24,7 @@ var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([,;\t|])`)
 // Settings are what the user has said of a file. The zero value leaves all to its content.
 type Settings struct {
 	Separator byte
-	Decimal   Notation
+	Decimal   cells.Notation
 	// The options that messages name as remedies, such as "--decimal ", where the user has any.
 	DecimalOption, EncodingOption string
 }
@@ -133,6 +135,11 @@ func likeliest(rows []*Header) (best *Header) {
 		}
 	}
 	return best
+}
+
+// Cells returns the rules for a column of the given type.
+func (h *Header) Cells(t column.Type) cells.Rules {
+	return cells.For(t, cells.File{CommaSeparated: h.Separator == ',', Decimal: h.settings.Decimal, DecimalOption: h.settings.DecimalOption})
 }
 
 func (h *Header) count(wanted [][]string) (found int) {

@@ -102,3 +102,5 @@ func sameName(cell []byte, name string) bool {
 	}
 	return event.Alike(unsafe.String(unsafe.SliceData(cell), len(cell)), name)
 }
+
+func isDigit(c byte) bool { return c-'0' < 10 }

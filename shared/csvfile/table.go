@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/csvfile/cells"
 	"github.com/millrace/millrace/shared/event"
 )
 
@@ -31,7 +32,7 @@ func ReadTable(r io.Reader, fields []column.Field) (*column.Block, error) {
 
 // tableColumn turns the cells at one position into values.
 type tableColumn struct {
-	Cells
+	cells.Rules
 	position  int
 	converter *event.Converter
 	values    *column.Vector
@@ -90,7 +91,7 @@ func (h *Header) tableColumn(name string, values *column.Vector) (*tableColumn, 
 	if err != nil {
 		return nil, fmt.Errorf("column %s: %w", name, err)
 	}
-	return &tableColumn{Cells: h.Cells(values.Type), position: position, converter: converter, values: values}, nil
+	return &tableColumn{Rules: h.Cells(values.Type), position: position, converter: converter, values: values}, nil
 }
 
 // add appends the value of a cell, or says what is wrong with it.
@@ -103,7 +104,7 @@ func (c *tableColumn) add(cell []byte) (problem string) {
 	case text == nil:
 		c.values.AppendNull()
 		return ""
-	case c.typ.Kind == column.KindTimestamp && localDate.Match(text):
+	case c.values.Type.Kind == column.KindTimestamp && localDate.Match(text):
 		return "does not start with its year, and the order of day and month is never guessed; write dates as YYYY-MM-DD"
 	}
 	return c.converter.Append(c.values, text)

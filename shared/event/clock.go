@@ -2,6 +2,7 @@ package event
 
 import (
 	"fmt"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -13,6 +14,7 @@ import (
 // The first microsecond of some years.
 const (
 	year1     = -62135596800 * microsPerSecond
+	year100   = -59011459200 * microsPerSecond
 	year1900  = -2208988800 * microsPerSecond
 	year1971  = 31536000 * microsPerSecond
 	year2200  = 7258118400 * microsPerSecond
@@ -77,6 +79,9 @@ func (c *clock) read(t *token, text []byte) (micros int64, problem string) {
 		}
 	}
 	if micros < year1900 || micros >= year2200 {
+		if short := respellYear(c.pattern, "Y", "y"); micros < year100 && c.fits(short, text) {
+			return 0, "has a year of two digits, where %Y needs four; " + c.advise(short)
+		}
 		return 0, "is outside the years 1900 to 2199; check the sender's clock"
 	}
 	return micros, ""
@@ -86,24 +91,50 @@ const notISO = "is not a real ISO 8601 time such as 2025-06-10T09:30:00Z"
 
 // remedy names the format in which a refused value would be a likely time.
 func (c *clock) remedy(t *token, text []byte) string {
-	advice := "it looks like %[1]s: correct the sender, or give the dataset's time `format: %[1]s`"
 	otherwise := "correct the value, or give the dataset's time the `format` that it is in"
 	if c.option != "" {
-		advice = "it looks like %[1]s: give " + c.option + "%[1]s"
 		otherwise = "correct the value, or give the format that it is in, such as " + c.option + "'%d/%m/%Y %H:%M'; the order of day and month is never guessed"
 	}
 	if _, ok := c.iso.read(text); ok {
-		return fmt.Sprintf(advice, schema.ISO)
+		return c.advise(schema.ISO)
+	}
+	if long := respellYear(c.pattern, "y", "Y"); c.fits(long, text) {
+		return c.advise(long)
 	}
 	if t.readNumber(text) {
 		// As seconds, a date written 20250610 would be in 1970, and so gets no hint.
 		for _, unit := range epochUnits {
 			if _, ok := unit.read(&t.number); ok {
-				return fmt.Sprintf(advice, unit.format)
+				return c.advise(unit.format)
 			}
 		}
 	}
 	return otherwise
+}
+
+func (c *clock) advise(format string) string {
+	if strings.Contains(format, "%") {
+		format = "'" + format + "'"
+	}
+	if c.option != "" {
+		return fmt.Sprintf("it looks like %[1]s: give %[2]s%[1]s", format, c.option)
+	}
+	return fmt.Sprintf("it looks like %[1]s: correct the sender, or give the dataset's time `format: %[1]s`", format)
+}
+
+// respellYear returns a pattern with one letter for the year in place of another.
+func respellYear(pattern, from, to string) string {
+	return strings.NewReplacer("%%", "%%", "%"+from, "%"+to, "%F", "%"+to+"-%m-%d").Replace(pattern)
+}
+
+// fits reports whether text is a likely time in a pattern other than the clock's.
+func (c *clock) fits(pattern string, text []byte) bool {
+	if pattern == c.pattern {
+		return false
+	}
+	other := clock{iso: c.iso, pattern: pattern, hasOffset: c.hasOffset}
+	micros, ok := other.readPattern(text)
+	return ok && micros >= year1900 && micros < year2200
 }
 
 func (c *clock) readPattern(text []byte) (int64, bool) {

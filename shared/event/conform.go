@@ -1,7 +1,6 @@
 package event
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -45,8 +44,8 @@ func Conform(b *column.Block, s schema.Schema, names []string) (*column.Block, e
 	if err != nil {
 		return nil, fmt.Errorf("cannot fill field %q from stored events: %w", missing[0].Name, err)
 	}
-	for i, v := range filled {
-		out.Columns[positions[i]] = v
+	for i, f := range filled {
+		out.Columns[positions[i]] = f.values
 	}
 	return out, nil
 }
@@ -67,6 +66,20 @@ func Sources(s schema.Schema, name string) []string {
 	return sources
 }
 
+// Misfits counts the rows of b in which a field is null although its Sources have a value for it.
+func Misfits(b *column.Block, s schema.Schema, f schema.Field) (count int64, err error) {
+	filled, err := fill(b.Only(Sources(s, f.Name)), s, []schema.Field{f})
+	if err != nil {
+		return 0, fmt.Errorf("cannot count the misfits of field %q: %w", f.Name, err)
+	}
+	for row, misfit := range filled[0].misfits {
+		if misfit && b.Column(f.Name).Null(row) {
+			count++
+		}
+	}
+	return count, nil
+}
+
 func columnOf(s schema.Schema, name string) (schema.Field, bool) {
 	switch name {
 	case s.Time.Column:
@@ -78,99 +91,4 @@ func columnOf(s schema.Schema, name string) (schema.Field, bool) {
 		return s.Fields[i], true
 	}
 	return schema.Field{}, false
-}
-
-func fill(b *column.Block, s schema.Schema, missing []schema.Field) ([]*column.Vector, error) {
-	extra := b.Column(schema.Extra)
-	if extra == nil || extra.Type != column.String() {
-		return nil, errors.New("the block has neither it nor " + schema.Extra)
-	}
-	filled, err := extract(extra, missing, s.Time)
-	if err != nil {
-		return nil, err
-	}
-	for i, f := range missing {
-		for _, name := range Sources(s, f.Name)[1:] {
-			if sibling := b.Column(name); sibling != nil {
-				f.Path = siblingKey
-				converted, err := extract(asObjects(sibling), []schema.Field{f}, s.Time)
-				if err != nil {
-					return nil, err
-				}
-				filled[i] = coalesce(filled[i], converted[0])
-			}
-		}
-	}
-	return filled, nil
-}
-
-// extract returns the values of the fields in a column of JSON objects.
-func extract(objects *column.Vector, declared []schema.Field, t schema.Time) ([]*column.Vector, error) {
-	if objects.Dict != nil && objects.Dict.Len() < objects.Len() {
-		vectors, err := extract(objects.Dict, declared, t)
-		for i, v := range vectors {
-			vectors[i] = v.Take(objects.Codes)
-		}
-		return vectors, err
-	}
-	zone, err := t.Location()
-	if err != nil {
-		return nil, err
-	}
-	var s scanner
-	fields := make([]field, len(declared))
-	for i, f := range declared {
-		f.Retired = true // so that it keeps no other field from a value that does not fit it
-		fields[i] = s.newField(f, zone)
-	}
-	rows, empty := objects.Len(), []byte("{}")
-	for row := range rows {
-		object := empty
-		if !objects.Null(row) {
-			object = objects.Bytes(row)
-		}
-		if s.scan(object) != len(object) {
-			return nil, fmt.Errorf("%w: %s is not a JSON object: %s", column.ErrCorrupt, schema.Extra, excerpt(object))
-		}
-		slot := row % stagedRows
-		for i := range fields {
-			f := &fields[i]
-			if f.takeIfFits(&s); f.Type.List {
-				f.storeList(row)
-			}
-			if f.stage(uint8(slot)); slot == stagedRows-1 || row == rows-1 {
-				f.storeStaged(row-slot, slot+1)
-			}
-		}
-	}
-	vectors := make([]*column.Vector, len(fields))
-	for i := range fields {
-		v := *fields[i].vector(rows) // a copy, so that it does not keep the field's hash table alive
-		vectors[i] = &v
-	}
-	return vectors, nil
-}
-
-const siblingKey = "v"
-
-// asObjects spells each value of v as the JSON object that holds it under siblingKey.
-func asObjects(v *column.Vector) *column.Vector {
-	objects := column.New(column.String())
-	for row := range v.Len() {
-		objects.Data = append(column.AppendJSON(append(objects.Data, `{"`+siblingKey+`":`...), v, row), '}')
-		objects.EndRow()
-	}
-	return objects
-}
-
-func coalesce(first, second *column.Vector) *column.Vector {
-	out := column.New(first.Type)
-	for row := range first.Len() {
-		if first.Null(row) {
-			out.AppendRow(second, row)
-		} else {
-			out.AppendRow(first, row)
-		}
-	}
-	return out
 }

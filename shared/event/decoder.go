@@ -21,6 +21,7 @@ type Decoder struct {
 	shapes              shapes
 	matched             bool // the last scan found a shape, and has staged the event
 	scanner             scanner
+	origins             origins
 	fields              []field // the time first
 	extra               builder
 	lists               []*field
@@ -44,6 +45,7 @@ func NewDecoder(s schema.Schema) (*Decoder, error) {
 		return nil, err
 	}
 	d := &Decoder{extra: newBuilder(column.String()), block: *column.NewBlock(s.Columns())}
+	d.origins = newOrigins(&d.scanner, s)
 	when := d.scanner.newField(schema.Field{Name: s.Time.Path, Type: column.Timestamp(), Path: s.Time.Path, Required: true}, zone)
 	when.clock = newClock(s.Time, zone)
 	d.fields = append(d.fields, when)
@@ -134,9 +136,15 @@ func (d *Decoder) scan(text []byte) int {
 
 // accept keeps the event just scanned, which has size bytes, if every field can take its value.
 func (d *Decoder) accept(size int) *Reject {
-	if d.matched {
+	switch {
+	case d.matched:
 		d.shapes.matched()
-	} else {
+	case d.origins.in(&d.scanner): // no shape is learned of it
+		d.sight()
+		if bad := d.stageFromFile(); bad != nil {
+			return bad
+		}
+	default:
 		d.sight()
 		if bad := d.stage(); bad != nil {
 			return bad
@@ -186,6 +194,12 @@ func (d *Decoder) stage() *Reject {
 		}
 		f.stage(slot)
 	}
+	d.stageRemainder()
+	return nil
+}
+
+func (d *Decoder) stageRemainder() {
+	s, slot := &d.scanner, uint8(d.staged)
 	if d.extra.texts[slot] = nil; len(s.members) > 0 {
 		before := len(d.kept)
 		var left bool
@@ -193,7 +207,6 @@ func (d *Decoder) stage() *Reject {
 			d.extra.texts[slot] = d.kept[before:]
 		}
 	}
-	return nil
 }
 
 func (d *Decoder) storeStaged() {
@@ -231,7 +244,9 @@ func (f *field) take(s *scanner) (reason string) {
 }
 
 // takeIfFits is take for events that cannot be rejected: what would be is null, and nothing is consumed.
-func (f *field) takeIfFits(s *scanner) {
+func (f *field) takeIfFits(s *scanner) (misfit bool) {
 	n := f.locate(s)
-	f.present = n != nil && n.kind != tokenNull && (!s.anyRepeat || f.repeatedKey(s) == nil) && f.convert(s, &n.token) == ""
+	given := n != nil && n.kind != tokenNull
+	f.present = given && (!s.anyRepeat || f.repeatedKey(s) == nil) && f.convert(s, &n.token) == ""
+	return given && !f.present
 }

@@ -6,7 +6,7 @@ func (s *scanner) appendRemainder(dst []byte, members []member) ([]byte, bool) {
 	separator := byte('{')
 	for i := 0; i < len(members); i += 1 + members[i].inside {
 		m := &members[i]
-		if m.node != nil && m.node.consumed == s.scans {
+		if m.taken || m.node != nil && m.node.consumed == s.scans {
 			continue
 		}
 		before := len(dst)

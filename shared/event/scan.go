@@ -31,6 +31,7 @@ type member struct {
 	node             *node // nil if no path knows the key
 	inside           int   // how many of the members that follow are nested in this one
 	entered          bool  // the value is an object with keys, which were scanned one by one
+	taken            bool  // by a field whose path is not its very key
 }
 
 type faultKind uint8

@@ -8,7 +8,7 @@ import (
 // Sighting is what a decoder has met of one field in JSON events, good or bad.
 type Sighting struct {
 	Seen      bool   // its key, if only with null
-	Lookalike string // a path that differs from its own only in letter case or spaces
+	Lookalike string // a path that differs from its own only in letter case or spaces, in an event that lacks its key
 }
 
 // Watch makes the decoder keep sightings, of the time and then of each field, in the
@@ -22,8 +22,10 @@ func (d *Decoder) Watch() []Sighting {
 func (d *Decoder) sight() {
 	s := &d.scanner
 	for i := range d.sightings {
-		if at, f := &d.sightings[i], &d.fields[i]; !at.Seen && !f.Retired {
-			if at.Seen = f.locate(s) != nil; !at.Seen && at.Lookalike == "" {
+		if at, f := &d.sightings[i], &d.fields[i]; !f.Retired {
+			if f.locate(s) != nil {
+				at.Seen = true
+			} else if at.Lookalike == "" {
 				at.Lookalike = f.lookalike(s, &s.root, s.members)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/csvfile"
+	"github.com/millrace/millrace/shared/csvfile/cells"
 	"github.com/millrace/millrace/shared/event"
 )
 
@@ -23,17 +24,27 @@ type sheet struct {
 	header     *csvfile.Header
 	declared   []declaredColumn
 	undeclared []keyedColumn
+	texts      []textColumn
+	absent     []*input
 }
 
 // keyedColumn is a column and the start of its member in JSON.
 type keyedColumn struct {
 	position int
+	name     string
 	key      []byte
+}
+
+// textColumn is stored as it is written, and may be given a type later.
+type textColumn struct {
+	keyedColumn
+	numbers cells.Rules
 }
 
 type declaredColumn struct {
 	keyedColumn
-	cells  csvfile.Cells
+	typ    column.Type
+	cells  cells.Rules
 	input  *input
 	takers []int
 }
@@ -57,6 +68,7 @@ func (p *plan) readCSV(ctx context.Context, f *file, each func(Piece) error) err
 		return err
 	}
 	f.text.drop(header.BodyOffset)
+	f.text.line += p.part.SkippedLines
 	s.observe(f.text.data[:f.wholeRows(header)])
 	_, err = p.run(ctx, func(submit func(task) error) error {
 		return f.cutCSV(header, func(rows stretch) error {
@@ -100,8 +112,7 @@ func (f *file) cutCSV(h *csvfile.Header, each func(stretch) error) error {
 }
 
 func (s *sheet) bind() error {
-	keys, used := map[string]bool{}, make([]bool, len(s.header.Names))
-	var absent []*input
+	keys, used := map[string]bool{event.OriginKey: true}, make([]bool, len(s.header.Names))
 	for _, in := range s.inputs {
 		keys[in.Path] = true
 		position, err := s.position(in)
@@ -109,28 +120,58 @@ func (s *sheet) bind() error {
 			return s.refuseCSV(err)
 		}
 		if position < 0 {
-			absent = append(absent, in)
-			continue
-		}
-		c := declaredColumn{keyedColumn: keyed(position, in.Path), cells: s.header.Cells(s.cellType(in)), input: in}
-		// A cell is a list or it is not, in JSON too.
-		c.takers = slices.DeleteFunc(slices.Clone(in.takers), func(i int) bool {
-			return s.fields[i].Retired && s.fields[i].Type.List != c.holdsList()
-		})
-		if s.declared, used[position] = append(s.declared, c), true; in.Retired {
-			s.undeclared = append(s.undeclared, c.keyedColumn)
+			s.absent = append(s.absent, in)
+		} else {
+			s.bindInput(in, keyed(position, in.Path))
+			used[position] = true
 		}
 	}
 	var unused []string
 	for position, name := range s.header.Names {
 		if !used[position] {
-			unused, s.undeclared = append(unused, name), append(s.undeclared, keyed(position, freeKey(keys, name, position)))
+			c := keyed(position, freeKey(keys, name, position))
+			unused, s.undeclared = append(unused, name), append(s.undeclared, c)
+			s.keepAsText(c)
 		}
 	}
-	return s.checkAbsent(absent, s.header.Names, unused)
+	return s.checkAbsent(slices.Clone(s.absent), s.header.Names, unused)
 }
 
-func (c *declaredColumn) holdsList() bool { return c.input.Type.List && !c.input.Retired }
+func (s *sheet) bindInput(in *input, at keyedColumn) {
+	c := declaredColumn{keyedColumn: at, typ: s.cellType(in), input: in}
+	c.cells = s.cells(at, c.typ)
+	if c.typ == column.String() {
+		s.keepAsText(at)
+	}
+	var apart []declaredColumn
+	for _, i := range in.takers {
+		switch f := s.fields[i]; {
+		case f.Retired && c.typ == column.String(): // the cell stays as it is written, so each type reads it for itself
+			apart = append(apart, declaredColumn{keyedColumn: at, typ: f.Type, cells: s.cells(at, f.Type), input: &input{Field: f}, takers: []int{i}})
+		case !f.Retired || f.Type.List == c.typ.List: // a cell is a list or it is not, in JSON too
+			c.takers = append(c.takers, i)
+		}
+	}
+	if in.Retired {
+		s.undeclared = append(s.undeclared, at)
+	} else {
+		s.declared = append(s.declared, c)
+	}
+	s.declared = append(s.declared, apart...)
+}
+
+func (s *sheet) keepAsText(at keyedColumn) {
+	s.texts = append(s.texts, textColumn{keyedColumn: at, numbers: s.cells(at, column.Float())})
+}
+
+// cells returns the rules for a column, with what the file's earlier parts have shown.
+func (s *sheet) cells(at keyedColumn, t column.Type) cells.Rules {
+	rules := s.header.Cells(t)
+	if seen := s.part.DecimalsSeen; at.position < len(seen) {
+		rules.Recall(cells.Notation(seen[at.position] - '0'))
+	}
+	return rules
+}
 
 func (s *sheet) position(in *input) (int, error) {
 	for _, name := range s.names(in) {
@@ -155,7 +196,7 @@ func (s *sheet) cellType(in *input) column.Type {
 func keyed(position int, name string) keyedColumn {
 	var w jx.Writer
 	w.FieldStart(name)
-	return keyedColumn{position: position, key: w.Buf}
+	return keyedColumn{position: position, name: name, key: w.Buf}
 }
 
 // freeKey returns a key for a column that is not yet taken, and takes it.
@@ -206,6 +247,9 @@ func (s *sheet) observe(text []byte) {
 		for i := range s.declared {
 			s.declared[i].cells.Observe(row[s.declared[i].position])
 		}
+		for i := range s.texts {
+			s.texts[i].numbers.Observe(row[s.texts[i].position])
+		}
 	}
 }
 
@@ -221,12 +265,14 @@ func (s *settings) nextRow(rows *csvfile.Rows) ([][]byte, *csvfile.Error, error)
 	return nil, nil, s.refuseCSV(err)
 }
 
-// writeCells writes the cells that are not empty as members, each after a comma.
-func writeCells(w *jx.Writer, columns []keyedColumn, row [][]byte) {
+// writeCells writes cells as members, each after a comma. Empty ones are null, or left out.
+func writeCells(w *jx.Writer, columns []keyedColumn, row [][]byte, nulls bool) {
 	for _, c := range columns {
 		if cell := row[c.position]; len(cell) > 0 {
 			w.Buf = append(append(w.Buf, ','), c.key...)
 			w.ByteStr(cell)
+		} else if nulls {
+			w.Buf = append(append(append(w.Buf, ','), c.key...), "null"...)
 		}
 	}
 }

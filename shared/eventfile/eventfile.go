@@ -31,10 +31,19 @@ type Options struct {
 	Format     string            // one of the formats
 	Map        map[string]string // the column or path that holds a field, or the time
 	TimeFormat string            // in place of the dataset's
+	Timezone   string            // of times without an offset, in place of the dataset's
 	Delimiter  string            // one character, or "tab"
 	Decimal    string            // "point" or "comma"
 	Encoding   string            // of text without a byte order mark; UTF-8 by default
 	Missing    []string          // fields that the file may lack
+	Part       *Part             // if the file is read as it grows
+}
+
+// Part places some rows, which in CSV follow the file's header, in the file that they come from.
+type Part struct {
+	SkippedLines int // of the file, before the rows
+	// DecimalsSeen has a digit for each column of a CSV file: the cells.Notation that its earlier rows have shown.
+	DecimalsSeen string
 }
 
 // Piece is a stretch of a file's rows. The receiver owns it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -56,8 +57,11 @@ func spellRow(b *column.Block, row int) string {
 		text = append(column.AppendJSON(text, v, row), ',')
 	}
 	text[len(text)-1] = ']'
-	return string(text)
+	return originMember.ReplaceAllString(strings.ReplaceAll(string(text), `"{\"_file.1\":{\"format\":\"csv\"}}"`, "null"), "")
 }
+
+// originMember is left out of spelled rows. What it is for shows in the fields that are declared later.
+var originMember = regexp.MustCompile(`,\\"_file\.1\\":\{[^{}]*(\{[^{}]*\})?\}`)
 
 func (r *result) keep(p eventfile.Piece) error {
 	r.pieces = append(r.pieces, p)

@@ -11,6 +11,10 @@ func (p *plan) readJSON(ctx context.Context, f *file, each func(Piece) error) er
 	for _, in := range p.inputs {
 		p.locate(in, p.names(in)[0])
 	}
+	if origin := p.originOf(event.FromJSON); origin.Timezone != "" {
+		p.origin = origin.Member()
+	}
+	f.text.line += p.part.SkippedLines
 	workers, err := p.run(ctx, func(submit func(task) error) error {
 		return f.cutJSON(func(s stretch) error {
 			return submit(func(w *worker) error {

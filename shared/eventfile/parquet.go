@@ -25,6 +25,7 @@ type table struct {
 }
 
 func (p *plan) readParquet(ctx context.Context, f *file, each func(Piece) error) error {
+	p.origin = p.originOf(event.FromParquet).Member()
 	return f.withParquet(func(stored *parquetfile.File) error {
 		t := &table{plan: p, nodes: make([]*parquetfile.Node, len(p.fields)), consumed: make([]bool, len(stored.Leaves)), direct: true}
 		if err := t.bind(stored.Root); err != nil {
@@ -198,6 +199,7 @@ func (t *table) decodeGroup(w *worker, stored *parquetfile.File, index, firstRow
 	}
 	perRow := t.bytesPerRow(stored)
 	return t.eachBatch(stored, index, func(b *parquetfile.Batch) error {
+		b.KeepNulls() // lest a field that is declared later take another column in their place
 		sizes := b.Sizes()
 		for from, to := 0, 0; from < b.Rows; from = to {
 			for size := 0; to < b.Rows && size < pieceBytes; to++ {

@@ -1,6 +1,7 @@
 package eventfile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,7 @@ type plan struct {
 	fields  []schema.Field // of the dataset, the time first
 	inputs  []*input
 	notes   []string
+	origin  []byte // the member that is added to rows, unless they come with it
 }
 
 // input is one of the dataset's paths, and where the file has its values.
@@ -37,9 +39,9 @@ func newPlan(s schema.Schema, o *settings) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{settings: o, dataset: s, file: schema.Schema{Time: s.Time, Fields: slices.Clone(s.Fields)}}
-	if o.TimeFormat != "" {
+	if o.TimeFormat != "" || o.Timezone != "" {
 		var err error
-		if p.file.Time, err = schema.NewTime(s.Time.Path, o.TimeFormat, s.Time.Timezone); err != nil {
+		if p.file.Time, err = schema.NewTime(s.Time.Path, cmp.Or(o.TimeFormat, s.Time.Format), cmp.Or(o.Timezone, s.Time.Timezone)); err != nil {
 			return nil, o.refuse("%v", err)
 		}
 		p.file.Time.Column = s.Time.Column
@@ -133,14 +135,9 @@ func (p *plan) names(in *input) []string {
 	if in.mapped != "" {
 		return []string{in.mapped}
 	}
-	names := []string{in.Path}
-	for _, i := range in.takers {
-		f := p.fields[i]
-		if !f.Retired && !slices.ContainsFunc(p.inputs, func(other *input) bool { return event.Alike(other.Path, f.Name) || event.Alike(other.mapped, f.Name) }) {
-			names = append(names, f.Name)
-		}
-	}
-	return names
+	return slices.DeleteFunc(event.ColumnNames(p.dataset, in.Path), func(name string) bool {
+		return name != in.Path && slices.ContainsFunc(p.inputs, func(other *input) bool { return event.Alike(other.mapped, name) })
+	})
 }
 
 // checkAbsent refuses a file that has no column for inputs that need one. unused are the columns that no input has.
@@ -157,10 +154,7 @@ func (p *plan) checkAbsent(absent []*input, columns, unused []string) error {
 	if nearest := spelling.Nearest(p.names(first)[0], unused); nearest != "" {
 		suggestion = csvfile.Quote(nearest)
 	}
-	remedy := fmt.Sprintf("name the one that holds %s with %s%[1]s=%[3]s", first.Name, p.option("map"), suggestion)
-	if !p.required(first) {
-		remedy += fmt.Sprintf(", or give %s%s if the file has none", p.option("missing"), first.Name)
-	}
+	remedy := fmt.Sprintf("name the one that holds %s with %s%[1]s=%[3]s", first.Name, p.option("map"), suggestion) + p.orMissing(first, "the file has none")
 	if len(absent) > 1 {
 		remedy += ", and likewise for the others"
 	}
@@ -168,9 +162,7 @@ func (p *plan) checkAbsent(absent []*input, columns, unused []string) error {
 	for _, name := range columns {
 		shown = append(shown, csvfile.Quote(name))
 	}
-	refusal := p.refuse("it has no column %s; its columns are %s; %s", some(sought), some(shown), remedy)
-	refusal.Field = first.Name
-	return refusal
+	return p.refuseField(first, "it has no column %s; its columns are %s; %s", some(sought), some(shown), remedy)
 }
 
 func some(items []string) string {
@@ -181,7 +173,7 @@ func some(items []string) string {
 	return strings.Join(items, ", ")
 }
 
-// checkSightings reports on the fields that no event had, as far as workers decoded them from JSON.
+// checkSightings reports on the fields that events lacked or misspelled, as far as workers decoded them from JSON.
 func (p *plan) checkSightings(workers []*worker, inputs []*input) error {
 	for _, in := range inputs {
 		at := in.takers[slices.IndexFunc(in.takers, func(i int) bool { return p.fields[i].Name == in.Name })]
@@ -191,20 +183,38 @@ func (p *plan) checkSightings(workers []*worker, inputs []*input) error {
 			seen, lookalike, anyRow = seen || w.sightings[at].Seen, max(lookalike, w.sightings[at].Lookalike), anyRow || w.anyRow
 		}
 		switch path := p.names(in)[0]; {
-		case seen || !anyRow || in.Retired || in.optional:
-		case lookalike != "":
-			refusal := p.refuse("no event has the key %q, but some have %q, and keys match exactly; give %s%s=%[2]q, or %[5]s%[4]s if that is something else",
-				path, lookalike, p.option("map"), in.Name, p.option("missing"))
-			if p.required(in) {
-				refusal.Detail, _, _ = strings.Cut(refusal.Detail, ", or "+p.option("missing"))
+		case !anyRow || in.Retired || in.optional || seen && lookalike == "":
+		case seen:
+			if p.required(in) { // such events were rejected, with this cause
+				continue
 			}
-			refusal.Field = in.Name
-			return refusal
+			return p.refuseField(in, "some events have the key %q and others %q, and keys match exactly; "+
+				"spell it one way, or give %s%s if %[2]q is something else", path, lookalike, p.option("missing"), in.Name)
+		case lookalike != "":
+			return p.refuseField(in, "no event has the key %q, but some have %q, and keys match exactly; give %s%s=%[2]q%[5]s",
+				path, lookalike, p.option("map"), in.Name, p.orMissing(in, "that is something else"))
+		case in.mapped != "" && p.Part == nil: // another part may have it
+			return p.refuseField(in, "no event has the key %q; name the one that holds %s with %s%[2]s=KEY%[4]s",
+				path, in.Name, p.option("map"), p.orMissing(in, "the file has none"))
 		default:
 			p.note("no event has the key %q, so %s has no value in this file; if another key holds it, give %s%[2]s=KEY", path, in.Name, p.option("map"))
 		}
 	}
 	return nil
+}
+
+func (p *plan) refuseField(in *input, format string, args ...any) error {
+	refusal := p.refuse(format, args...)
+	refusal.Field = in.Name
+	return refusal
+}
+
+// orMissing continues a remedy, unless every event needs the input.
+func (p *plan) orMissing(in *input, condition string) string {
+	if p.required(in) {
+		return ""
+	}
+	return fmt.Sprintf(", or give %s%s if %s", p.option("missing"), in.Name, condition)
 }
 
 func (p *plan) note(format string, args ...any) {

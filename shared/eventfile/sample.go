@@ -6,12 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/csvfile"
+	"github.com/millrace/millrace/shared/csvfile/cells"
 	"github.com/millrace/millrace/shared/event"
 	"github.com/millrace/millrace/shared/schema"
 )
@@ -33,12 +34,13 @@ type sampler struct {
 	*file
 	rows, size int
 	firstFault error
+	foreignAt  int // the first line that is not UTF-8
 }
 
 var errEnough = errors.New("the sample is complete")
 
 // Sample returns up to so many of a file's first events, and no more once they have 64 MiB.
-// Malformed rows are passed over, unless there are no others.
+// Malformed rows are passed over, unless there are no others or they show that the file is not in UTF-8.
 func Sample(ctx context.Context, r io.Reader, o Options, rows int) (Sampled, error) {
 	parsed := settings{Options: o}
 	if err := parsed.parse(); err != nil {
@@ -59,9 +61,12 @@ func Sample(ctx context.Context, r io.Reader, o Options, rows int) (Sampled, err
 	default:
 		err = s.sampleJSON()
 	}
-	switch {
-	case errors.Is(err, errEnough):
+	if errors.Is(err, errEnough) {
 		err = nil
+	}
+	switch {
+	case err == nil && s.foreignAt > 0 && !slices.ContainsFunc(s.Events, beyondASCII):
+		err = f.refuse("line %d is not UTF-8; name the file's encoding, such as %swindows-1252, or save it as UTF-8", s.foreignAt, f.option("encoding"))
 	case err == nil && len(s.Events) == 0 && s.firstFault != nil:
 		err = f.refuse("%v", s.firstFault)
 	}
@@ -77,7 +82,13 @@ func (s *sampler) add(object []byte) error {
 	return nil
 }
 
-func (s *sampler) passOver(fault error) {
+// beyondASCII tells a UTF-8 file with some damaged rows from a file in another encoding.
+func beyondASCII(text []byte) bool { return utf8.RuneCount(text) < len(text) }
+
+func (s *sampler) passOver(fault error, line int, raw []byte) {
+	if s.foreignAt == 0 && !utf8.Valid(raw) && len(raw) <= event.MaxBytes { // a longer one may be cut within a character
+		s.foreignAt = line
+	}
 	if s.firstFault == nil {
 		s.firstFault = fault
 	}
@@ -94,7 +105,7 @@ func (s *sampler) sampleJSON() error {
 		return s.decodeJSON(d, text, func(raw []byte, bad *event.Reject) error {
 			d.Reset()
 			if bad != nil && (!bytes.HasPrefix(raw, []byte("{")) || len(raw) > event.MaxBytes || !json.Valid(raw) || !utf8.Valid(raw)) {
-				s.passOver(bad)
+				s.passOver(bad, bad.Line, raw)
 				return nil
 			}
 			return s.add(raw)
@@ -108,9 +119,9 @@ func (s *sampler) sampleCSV() error {
 		return err
 	}
 	s.text.drop(header.BodyOffset)
-	taken := map[string]bool{}
+	taken := map[string]bool{event.OriginKey: true}
 	var columns []keyedColumn
-	var numbers []csvfile.Cells
+	var numbers []cells.Rules
 	for position, name := range header.Names {
 		columns, numbers = append(columns, keyed(position, freeKey(taken, name, position))), append(numbers, header.Cells(column.Float()))
 	}
@@ -120,7 +131,7 @@ func (s *sampler) sampleCSV() error {
 		for rows := header.Rows(text.text, text.line); ; {
 			row, bad, err := s.nextRow(rows)
 			if bad != nil {
-				s.passOver(bad)
+				s.passOver(bad, bad.Line, rows.Raw())
 				continue
 			}
 			if row == nil {
@@ -130,14 +141,14 @@ func (s *sampler) sampleCSV() error {
 				numbers[i].Observe(cell)
 			}
 			object.Reset()
-			writeCells(&object, columns, row)
+			writeCells(&object, columns, row, false)
 			if err := s.add(enclose(&object)); err != nil {
 				return err
 			}
 		}
 	})
 	for _, c := range numbers {
-		s.DecimalComma = s.DecimalComma || c.Notation() == csvfile.DecimalComma
+		s.DecimalComma = s.DecimalComma || c.Notation() == cells.DecimalComma
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 
 	"github.com/millrace/millrace/shared/csvfile"
+	"github.com/millrace/millrace/shared/csvfile/cells"
 	"github.com/millrace/millrace/shared/problem"
 )
 
@@ -33,6 +34,7 @@ func ParseMap(pairs []string) (map[string]string, error) {
 type settings struct {
 	Options
 	request  bool // the file is the body of one
+	part     Part
 	csv      csvfile.Settings
 	encoding encoding.Encoding
 }
@@ -53,11 +55,17 @@ func (s *settings) parse() error {
 	switch s.Decimal {
 	case "":
 	case "point":
-		s.csv.Decimal = csvfile.DecimalPoint
+		s.csv.Decimal = cells.DecimalPoint
 	case "comma":
-		s.csv.Decimal = csvfile.DecimalComma
+		s.csv.Decimal = cells.DecimalComma
 	default:
 		return s.refuse("the decimal mark %q is unknown; use point or comma", s.Decimal)
+	}
+	if s.Part != nil {
+		s.part = *s.Part
+	}
+	if s.part.SkippedLines < 0 || strings.Trim(s.part.DecimalsSeen, "0123") != "" {
+		return s.refuse("skipped_lines cannot be negative, and decimals_seen has only the digits 0 to 3")
 	}
 	var err error
 	if s.encoding, err = htmlindex.Get(cmp.Or(s.Encoding, "utf-8")); err != nil || s.encoding == encoding.Replacement {

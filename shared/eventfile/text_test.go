@@ -55,6 +55,7 @@ func TestSavedFormsGiveTheCleanResult(t *testing.T) {
 	} {
 		got, err := readFrom(iotest.OneByteReader(strings.NewReader(c.file)), s, c.o)
 		must(t, err)
+		got.rows[1] = strings.Replace(got.rows[1], `"{\"note\":null}"`, "null", 1) // an empty cell
 		got.expect(t, name, `[`+day+`,"Köln,\n\"Süd\"",1234.50,true,"{\"note\":\"x\"}"]`, `[`+day+`,"NA",null,null,null]`)
 	}
 }
@@ -103,8 +104,15 @@ func TestAbsentFields(t *testing.T) {
 		t.Errorf("a field known to be missing has the notes %q", notes)
 	}
 	read(t, "at\n2025-06-10\n", s, options{Missing: []string{"id", "zip"}}).expect(t, "CSV", `[`+day+`,null,null,null]`)
-	read(t, "{\"at\":\"2025-06-10\",\"ID\":1}\n{\"at\":\"2025-06-10\",\"id\":2}", s, options{}).
-		expect(t, "both spellings", `[`+day+`,null,null,"{\"ID\":1}"]`, `[`+day+`,2,null,null]`)
+	const upper, lower = `{"at":"2025-06-10","ID":1}` + "\n", `{"at":"2025-06-10","id":2}` + "\n"
+	refused(t, upper+lower, s, options{}, `some events have the key "id" and others "ID"`, "--missing id")
+	refused(t, lower+lower+lower+upper, s, options{}, `others "ID"`)
+	refused(t, `{"at":"2025-06-10","address":{"zip":1}}{"at":"2025-06-10","address":{"ZIP":1}}`, s, options{}, `others "address.ZIP"`)
+	read(t, upper+lower, s, options{Missing: []string{"id"}}).expect(t, "something else", `[`+day+`,null,null,"{\"ID\":1}"]`, `[`+day+`,2,null,null]`)
+	read(t, `{"at":"2025-06-10","id":2,"ID":1}`, s, options{}).expect(t, "both in one event", `[`+day+`,2,null,"{\"ID\":1}"]`)
+	nope := map[string]string{"id": "nope"}
+	refused(t, lower, s, options{Map: nope}, `no event has the key "nope"`, "--map id=KEY", "--missing id")
+	contains(t, strings.Join(read(t, lower, s, options{Map: nope, Part: &eventfile.Part{}}).Notes, "|"), `no event has the key "nope"`)
 	read(t, " \n", s, options{}).expect(t, "an empty file")
 }
 
@@ -161,7 +169,7 @@ func TestRecordsOfABodyDecodeToItsEvents(t *testing.T) {
 		got.spell()
 		got.expect(t, s.Time.Format,
 			`["2025-06-10T03:30:00Z",1.5,"007",7,["a",null],3,null,"{\"old\":\"3\",\"column_6\":\"u\",\"x\":\"v\",\"x_8\":\"w\"}"]`,
-			`["2025-06-10T15:00:00Z",null,null,null,null,null,null,"{\"old\":\"three\"}"]`)
+			`["2025-06-10T15:00:00Z",null,null,null,null,null,null,"{\"old\":\"three\",\"column_6\":null,\"x\":null,\"x_8\":null}"]`)
 		got.expect(t, "the records", decodeAgain(t, s, got.records[0]), decodeAgain(t, s, got.records[1]))
 	}
 	s.Time.Format = "%Y%m%d"
@@ -234,4 +242,26 @@ func FuzzRead(f *testing.F) {
 			refused(t, file, s, o, "cannot read the file: ")
 		}
 	})
+}
+
+func TestYearsOfAnotherLengthNameTheFormat(t *testing.T) {
+	s := declare(t, "")
+	contains(t, read(t, "at\n08.12.26\n", s, options{TimeFormat: "%d.%m.%Y"}).reasons(), "two digits", "--time-format '%d.%m.%y'")
+	contains(t, read(t, "at\n08.12.2026\n", s, options{TimeFormat: "%d.%m.%y"}).reasons(), "--time-format '%d.%m.%Y'")
+	contains(t, read(t, "at\n08.12.1826\n", s, options{TimeFormat: "%d.%m.%Y"}).reasons(), "outside the years")
+}
+
+func TestSampleNamesTheEncoding(t *testing.T) {
+	for file, refuses := range map[string]bool{
+		"at,city\n2025-06-10,Bonn\n2025-06-10,K\xf6ln\n":  true,
+		"{\"city\":\"Bonn\"}\n\n{\"city\":\"K\xf6ln\"}\n": true,
+		"at,city\n2025-06-10,Köln\n2025-06-10,K\xc3\n":    false,
+	} {
+		_, err := eventfile.Sample(t.Context(), strings.NewReader(file), options{}, 10)
+		if refuses {
+			contains(t, fmt.Sprint(err), "line 3", "--encoding windows-1252")
+		} else {
+			must(t, err)
+		}
+	}
 }

@@ -15,6 +15,7 @@ const (
 // worker makes pieces of rows, one task after another.
 type worker struct {
 	ctx       context.Context
+	plan      *plan
 	decoder   *event.Decoder
 	restater  *event.Restater // from the file's schema to the dataset's
 	sightings []event.Sighting
@@ -31,8 +32,10 @@ func (p *plan) newWorker(ctx context.Context) (*worker, error) {
 		return nil, p.refuse("%v", err)
 	}
 	decoder.SuggestOption(p.option("time_format"))
-	restater, err := event.NewRestater(p.file, p.dataset)
-	return &worker{ctx: ctx, decoder: decoder, restater: restater, sightings: decoder.Watch()}, err
+	target := p.dataset
+	target.Time.Timezone = p.file.Time.Timezone // which the row's origin names
+	restater, err := event.NewRestater(p.file, target)
+	return &worker{ctx: ctx, plan: p, decoder: decoder, restater: restater, sightings: decoder.Watch()}, err
 }
 
 func (w *worker) work(jobs <-chan *job) {
@@ -72,6 +75,8 @@ func (w *worker) flush() error {
 }
 
 func (w *worker) send(piece Piece) error {
-	w.anyRow = true
+	if w.anyRow = true; w.plan.origin != nil {
+		w.plan.stamp(&piece)
+	}
 	return send(w.ctx, w.out, piece)
 }

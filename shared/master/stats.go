@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/go-faster/jx"
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
@@ -147,37 +146,19 @@ func (t *Table) GapsOf(b *column.Block, fields []schema.Field, late map[string]b
 	gaps := Gaps{}
 	for _, f := range fields {
 		var gap Gap
-		values, sources := b.Column(f.Name), b.Only(event.Sources(*t.schema, f.Name))
+		values := b.Column(f.Name)
 		for row := range b.Rows {
-			if !values.Null(row) {
-				continue
+			if values.Null(row) {
+				gap.Nulls++
 			}
-			if gap.Nulls++; !late[f.Name] {
-				continue
-			}
-			misfit, err := hasValue(sources, row, f.Path)
-			if err != nil {
-				return nil, fmt.Errorf("cannot read %s: %w", schema.Extra, err)
-			}
-			if misfit {
-				gap.Misfits++
+		}
+		if gap.Nulls > 0 && late[f.Name] {
+			var err error
+			if gap.Misfits, err = event.Misfits(b, *t.schema, f); err != nil {
+				return nil, err
 			}
 		}
 		gaps[f.Name] = gap
 	}
 	return gaps, nil
-}
-
-// hasValue reports whether a row has a value at path in any of a field's sources.
-func hasValue(sources *column.Block, row int, path string) (found bool, err error) {
-	for i, v := range sources.Columns {
-		switch {
-		case v.Null(row):
-		case sources.Names[i] != schema.Extra:
-			return true, nil
-		default:
-			err = schema.EachValue(v.Bytes(row), func(at string, value jx.Raw) { found = found || at == path && value.Type() != jx.Null })
-		}
-	}
-	return found, err
 }

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 
 	"github.com/millrace/millrace/cmd/millrace/client"
-	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
 )
 
@@ -30,6 +28,7 @@ type feed struct {
 type place struct {
 	offset, lines, rows int64
 	mark                []byte // the bytes before offset
+	decimals            decimals
 	load                runs.Load
 	finished            bool
 }
@@ -92,14 +91,14 @@ func (f *follower) appendSome(ctx context.Context, file *feed, records []byte) e
 	}
 	params := f.params(f.path)
 	params.Set("first_row", strconv.FormatInt(file.rows, 10))
+	params.Set("skipped_lines", strconv.FormatInt(max(file.lines-countLines(header), 0), 10))
+	if seen := file.decimals.String(); seen != "" {
+		params.Set("decimals_seen", seen)
+	}
 	if file.ndjson {
 		params.Set("format", "ndjson")
 	}
 	load, err := f.Client.SendLoad(ctx, f.Dataset, file.id, params, bytes.NewReader(slices.Concat(header, records)))
-	if p, ok := errors.AsType[*problem.Problem](err); ok && p.Line > 0 && file.offset > 0 {
-		return fmt.Errorf("in the part from line %d on, whose line %d is line %d of the file: %w",
-			file.lines+1, p.Line, file.lines+int64(p.Line)-countLines(header), err)
-	}
 	if err != nil {
 		return err
 	}
@@ -108,6 +107,9 @@ func (f *follower) appendSome(ctx context.Context, file *feed, records []byte) e
 			f.noted[note] = true
 			f.Warn("%s, from line %d: %s", f.path, file.lines+1, note)
 		}
+	}
+	if !file.ndjson {
+		file.decimals.observe(file.csv, records[len(file.header)-len(header):])
 	}
 	file.offset, file.lines, file.rows = file.offset+int64(len(records)), file.lines+countLines(records), file.rows+load.Read
 	file.mark, file.load, file.pending = lastBytes(file.mark, records), load, file.pending[len(records):]

@@ -9,16 +9,17 @@ import (
 
 // Reading says how the server is to read a file. The zero value leaves it to find out.
 type Reading struct {
-	Format, TimeFormat, Delimiter, Decimal, Encoding string
-	Map, Missing                                     []string
-	OnError                                          string
+	Format, TimeFormat, Timezone, Delimiter, Decimal, Encoding string
+	Map, Missing                                               []string
+	OnError                                                    string
 }
 
 // options returns the parameters that decide which events a file yields.
 func (r Reading) options() url.Values {
 	params := url.Values{"map": slices.Sorted(slices.Values(r.Map)), "missing": slices.Sorted(slices.Values(r.Missing))}
 	for key, value := range map[string]string{
-		"format": r.Format, "time_format": r.TimeFormat, "delimiter": r.Delimiter, "decimal": r.Decimal, "encoding": r.Encoding,
+		"format": r.Format, "time_format": r.TimeFormat, "timezone": r.Timezone,
+		"delimiter": r.Delimiter, "decimal": r.Decimal, "encoding": r.Encoding,
 	} {
 		if value != "" {
 			params.Set(key, value)

@@ -121,6 +121,9 @@ func (b *Batch) AppendJSON(dst []byte, row int, skipped []bool, limit int) ([]by
 	return s.out.Buf, nil
 }
 
+// KeepNulls makes AppendJSON write the nulls that are in no list or map.
+func (b *Batch) KeepNulls() { b.nulls = true }
+
 // speller assembles one row from the slots of its columns.
 type speller struct {
 	leaves  []leaf
@@ -128,6 +131,7 @@ type speller struct {
 	broken  bool
 	skipped []bool
 	limit   int
+	nulls   bool // are written
 }
 
 // reaches reports whether the next slot under n is defined up to the given level. If not, it is passed.
@@ -149,14 +153,20 @@ func (s *speller) members(n *Node) bool {
 	s.out.Buf = append(s.out.Buf, '{')
 	first := len(s.out.Buf)
 	for _, child := range n.Children {
-		if s.skipped != nil && child.Shape != Struct && s.skipped[child.Leaf] || len(s.out.Buf) > s.limit || !s.reaches(child, child.defined) {
+		if s.skipped != nil && child.Shape != Struct && s.skipped[child.Leaf] || len(s.out.Buf) > s.limit {
+			continue
+		}
+		null := !s.reaches(child, child.defined)
+		if null && (!s.nulls || s.skipped != nil && !slices.Contains(s.skipped[child.Leaf:child.leafEnd], false)) {
 			continue
 		}
 		before := len(s.out.Buf)
 		if before > first {
 			s.out.Comma()
 		}
-		if s.out.Buf = append(s.out.Buf, child.key...); !s.present(child) {
+		if s.out.Buf = append(s.out.Buf, child.key...); null {
+			s.out.Null()
+		} else if !s.present(child) {
 			s.out.Buf = s.out.Buf[:before]
 		}
 	}
@@ -188,8 +198,8 @@ func (s *speller) present(n *Node) bool {
 }
 
 func (s *speller) entries(n *Node, opener, closer byte) {
-	l := &s.leaves[n.Leaf]
-	s.out.Buf = append(s.out.Buf, opener)
+	l, nulls := &s.leaves[n.Leaf], s.nulls
+	s.out.Buf, s.nulls = append(s.out.Buf, opener), false
 	for more := s.reaches(n, n.defined+1); more; {
 		if n.Shape == Map && s.reaches(n.Children[0], 0) {
 			s.out.ByteStr(l.AppendText(nil, l.values, l.at))
@@ -201,7 +211,7 @@ func (s *speller) entries(n *Node, opener, closer byte) {
 			s.out.Comma()
 		}
 	}
-	s.out.Buf = append(s.out.Buf, closer)
+	s.out.Buf, s.nulls = append(s.out.Buf, closer), nulls
 }
 
 func (s *speller) scalar(l *leaf) {

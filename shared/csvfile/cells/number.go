@@ -1,9 +1,10 @@
-package csvfile
+package cells
 
 import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,12 +43,14 @@ type numeral struct {
 
 func readNumeral(text []byte) numeral {
 	first := 0
-	if len(text) > 0 && text[0] == '-' {
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		first++
 	}
 	mark := digitsEnd(text, first)
 	switch {
-	case mark == first:
+	case mark == first, !isDigit(text[len(text)-1]), mark < len(text) && text[mark] == '-':
+		return numeral{mark: -1}
+	case text[0] == '+':
 	case mark == len(text):
 		return numeral{fitting: either, mark: -1, simple: true}
 	case text[mark] != '.' && text[mark] != ',' || mark+1 == len(text) || digitsEnd(text, mark+1) < len(text):
@@ -57,6 +60,9 @@ func readNumeral(text []byte) numeral {
 		return numeral{fitting: DecimalPoint, mark: mark, simple: true}
 	default:
 		return numeral{fitting: DecimalComma, mark: mark, simple: true}
+	}
+	if slices.ContainsFunc(text, func(c byte) bool { return (c|0x20)-'a' < 26 && c|0x20 != 'e' }) { // spares ids the patterns
+		return numeral{mark: -1}
 	}
 	n := numeral{mark: bytes.IndexAny(text, ".,")}
 	if withPoint.Match(text) {
@@ -81,6 +87,7 @@ type numbers struct {
 	commaSeparated bool
 	shown          Notation // by cells that can be read in only one way
 	given          bool     // the user has said it instead
+	unread         bool     // its column is known to write numbers another way
 	option         string
 }
 
@@ -136,7 +143,7 @@ func (n *numbers) choose(text []byte, read numeral) (_ Notation, problem string)
 	case mark < 0:
 		return DecimalPoint, ""
 	case notation == DecimalComma && n.refusesComma(text):
-	case settled && notation&n.shown == 0:
+	case n.unread, settled && notation&n.shown == 0:
 		return 0, "marks decimals or thousands otherwise than the rest of its column; write all its numbers one way"
 	case settled:
 		notation = n.shown

@@ -1,4 +1,5 @@
-package csvfile
+// Package cells respells the cells of CSV files as events spell values.
+package cells
 
 import (
 	"bytes"
@@ -10,40 +11,53 @@ import (
 // shortened is how a spreadsheet saves a long run of digits, such as a phone number.
 var shortened = regexp.MustCompile(`^\d[.,]\d+E\+\d\d$`)
 
-// Cells respells the cells of one column as events spell values. Copies are independent.
-type Cells struct {
+// Rules respells the cells of one column. Copies are independent.
+type Rules struct {
 	typ     column.Type
 	text    bool
 	numbers numbers
 }
 
-// Cells returns the rules for a column of the given type.
-func (h *Header) Cells(t column.Type) Cells {
-	s := h.settings
-	return Cells{typ: t, text: t == column.String(), numbers: numbers{
-		typ: t, commaSeparated: h.Separator == ',', shown: s.Decimal, given: s.Decimal != 0, option: s.DecimalOption,
+// File is what a file and its user say about the numbers in all its columns.
+type File struct {
+	CommaSeparated bool
+	Decimal        Notation // if the user has given it
+	DecimalOption  string   // by which the user could, such as "--decimal "
+}
+
+// For returns the rules for a column of the given type.
+func For(t column.Type, f File) Rules {
+	return Rules{typ: t, text: t == column.String(), numbers: numbers{
+		typ: t, commaSeparated: f.CommaSeparated, shown: f.Decimal, given: f.Decimal != 0, option: f.DecimalOption,
 	}}
 }
 
+// Recall learns what cells that are not at hand have shown.
+func (c *Rules) Recall(shown Notation) {
+	if !c.numbers.given {
+		c.numbers.shown |= shown & either
+	}
+}
+
 // Observe learns from a cell how the column writes numbers, which decides what 1,234 means.
-func (c *Cells) Observe(cell []byte) {
+func (c *Rules) Observe(cell []byte) {
 	if c.typ.Numeric() {
 		c.numbers.observe(bytes.TrimSpace(cell))
 	}
 }
 
 // Notation returns the notations that the cells observed so far can only be in.
-func (c *Cells) Notation() Notation { return c.numbers.shown }
+func (c *Rules) Notation() Notation { return c.numbers.shown }
 
 // Plain reports, at less cost than a call, that a cell is a string that Respell would leave as it is.
-func (c *Cells) Plain(cell []byte) bool {
+func (c *Rules) Plain(cell []byte) bool {
 	n := len(cell)
 	return c.text && n > 0 && (n < len("1.2E+11") || cell[n-3] != '+')
 }
 
 // Respell returns the text of a cell's value, or nil for null. Text that differs from the cell
 // is appended to scratch. A problem continues a sentence that starts with the cell.
-func (c *Cells) Respell(cell []byte, scratch *[]byte) (text []byte, problem string) {
+func (c *Rules) Respell(cell []byte, scratch *[]byte) (text []byte, problem string) {
 	if len(cell) == 0 {
 		return nil, ""
 	}
@@ -72,5 +86,9 @@ func (c *Cells) Respell(cell []byte, scratch *[]byte) (text []byte, problem stri
 func isDigit(c byte) bool { return c-'0' < 10 }
 
 func spellsNull(cell []byte) bool {
-	return len(cell) <= len("NULL") && (string(cell) == `\N` || sameName(cell, "NA") || sameName(cell, "N/A") || sameName(cell, "NULL"))
+	return len(cell) <= len("NULL") && (string(cell) == `\N` || spells(cell, "NA") || spells(cell, "N/A") || spells(cell, "NULL"))
+}
+
+func spells(cell []byte, word string) bool {
+	return len(cell) == len(word) && bytes.EqualFold(cell, []byte(word))
 }
