@@ -4,6 +4,8 @@ name: millrace
 # The defaults are public. Set these variables, in the shell or in .env, to use your own.
 x-token: &token
   MILLRACE_TOKEN: ${MILLRACE_TOKEN:-public-demo-token}
+x-read-token: &read-token
+  MILLRACE_READ_TOKEN: ${MILLRACE_READ_TOKEN:-read-${MILLRACE_TOKEN:-public-demo-token}}
 x-store-keys: &store-keys
   AWS_ACCESS_KEY_ID: millrace
   AWS_SECRET_ACCESS_KEY: ${MILLRACE_STORE_SECRET:-public-demo-secret}
@@ -21,7 +23,7 @@ x-millrace: &millrace
 x-role: &role
   <<: *millrace
   environment:
-    <<: [*token, *store-keys]
+    <<: [*token, *read-token, *store-keys]
     STORE_ENDPOINT: http://seaweedfs:8333
     KAFKA_BROKER: kafka:19092
     SPEED_URL: http://speed:8080
@@ -136,12 +138,12 @@ services:
     profiles: [grafana]
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
-    environment: *token
+    environment: *read-token
     # Its configuration can take a token from a file, but not from a variable.
     entrypoint:
       - sh
       - -c
-      - printf %s "$$MILLRACE_TOKEN" > /tmp/token && exec prometheus --config.file=/etc/prometheus/millrace.yaml --storage.tsdb.path=/prometheus
+      - printf %s "$$MILLRACE_READ_TOKEN" > /tmp/token && exec prometheus --config.file=/etc/prometheus/millrace.yaml --storage.tsdb.path=/prometheus
     volumes: ["./deployments/grafana/prometheus.yaml:/etc/prometheus/millrace.yaml:ro", "prometheus:/prometheus"]
 
   grafana:
@@ -149,7 +151,7 @@ services:
     image: grafana/grafana:12.4.15
     restart: unless-stopped
     environment:
-      <<: *token
+      <<: *read-token
       GF_SECURITY_ADMIN_PASSWORD: ${MILLRACE_GRAFANA_PASSWORD:-public-demo-password}
       GF_PLUGINS_PREINSTALL_SYNC: yesoreyeram-infinity-datasource@3.11.1
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/shop.json

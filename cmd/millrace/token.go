@@ -2,21 +2,43 @@ package main
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/millrace/millrace/shared/config"
 )
 
 func tokenCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "token",
-		Short:   "Print a new random token",
-		Long:    "Print a new random token. A server that has one asks every client for it, and may listen beyond loopback.",
-		Example: "  export MILLRACE_TOKEN=$(millrace token)\n  millrace serve --listen 0.0.0.0:8080",
-		Args:    names(0, 0),
-		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(command.OutOrStdout(), rand.Text())
+	var scopes []string
+	command := &cobra.Command{
+		Use:   "token [NAME]",
+		Short: "Print a new random token",
+		Long: "Print a new random token. A server that has one asks every client for a token, and may listen beyond loopback.\n" +
+			"With a name it is a client's token, and the lines that declare it in the configuration go to standard error.",
+		Example: "  export MILLRACE_TOKEN=$(millrace token)\n  millrace serve --listen 0.0.0.0:8080\n  millrace token grafana --scope read",
+		Args:    names(0, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 && command.Flags().Changed("scope") {
+				return errors.New("--scope is for a client's token: name it, as in `millrace token grafana --scope read`")
+			}
+			for _, scope := range scopes {
+				if _, err := config.ParseScope(scope); err != nil {
+					return err
+				}
+			}
+			token := rand.Text()
+			for _, name := range args {
+				command.PrintErrf("# Add this to the configuration, and reload:\nauth:\n  tokens:\n    %s: {sha256: %x, scopes: [%s]}\n",
+					name, sha256.Sum256([]byte(token)), strings.Join(scopes, ", "))
+			}
+			_, err := fmt.Fprintln(command.OutOrStdout(), token)
 			return err
 		},
 	}
+	command.Flags().StringSliceVar(&scopes, "scope", []string{"read"}, "what a client's token may do: ingest, read or admin")
+	return command
 }

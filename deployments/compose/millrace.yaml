@@ -9,6 +9,11 @@ roles:
   speed: ${SPEED_URL}
   serving: ${SERVING_URL}
   batch: ${BATCH_URL}
+auth:
+  tokens:
+    grafana: # and Prometheus
+      token: ${MILLRACE_READ_TOKEN}
+      scopes: [read]
 
 # A web shop. Its events also carry `referrer` and `campaign`, which are kept though not declared.
 datasets:

@@ -84,7 +84,7 @@ components:
     token:
       type: http
       scheme: bearer
-      description: The server's `MILLRACE_TOKEN` or `auth.token`. A server without one asks for none, and serves only loopback.
+      description: The server's `MILLRACE_TOKEN` or `auth.token`, or one of `auth.tokens`. A server without one asks for none, and serves only loopback.
   parameters:
     Dataset: {name: name, in: path, required: true, description: A dataset., schema: {type: string, minLength: 1}, example: shop}
     View: {name: name, in: path, required: true, description: A view., schema: {type: string, minLength: 1}, example: sales}
@@ -97,7 +97,7 @@ components:
       headers:
         WWW-Authenticate: {required: true, schema: {type: string, const: Bearer}}
       content: *problem
-    Forbidden: {description: A server without a token refuses this host name or this web page., content: *problem}
+    Forbidden: {description: "The token lacks the scope, or a server without a token refuses this host name or this web page.", content: *problem}
     NotFound: {description: Something that the request names does not exist., content: *problem}
     Conflict: {description: The present state does not allow it., content: *problem}
     Gone: {description: The snapshot is no longer kept., content: *problem}

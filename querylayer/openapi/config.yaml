@@ -49,7 +49,7 @@ components:
             required: [action, kind, name]
             properties:
               action: {type: string, enum: [added, changed, removed]}
-              kind: {type: string, enum: [dataset, field, view, lookup, schedule, retention, limit, order, alert, target]}
+              kind: {type: string, enum: [dataset, field, view, lookup, schedule, retention, limit, order, alert, target, token]}
               name: {type: string}
               detail: {type: string}
         recomputes:

@@ -31,7 +31,8 @@ type Config struct {
 	Alerts       []Alert
 	Targets      []Target
 	Origins      []string // of the pages that may use the API
-	Token        string   // empty if there is none
+	Token        string   // the server's own; empty if there is none
+	Grants       []Grant  // the tokens of clients
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -109,8 +110,8 @@ func readConfig(root node) *Config {
 		Cache:    readCache(top.get("cache")),
 		Kafka:    readKafka(top.get("kafka")),
 		Roles:    readRoles(top.get("roles")),
-		Token:    readToken(top.get("auth")),
 	}
+	c.Token, c.Grants = readAuth(top.get("auth"))
 	c.Housekeeping = readHousekeeping(top.get("housekeeping"))
 	c.Views = readViews(top.get("views"), c.Datasets)
 	c.Targets, c.Origins = readTargets(top.get("notify")), readOrigins(top.get("http"))

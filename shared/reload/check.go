@@ -43,7 +43,7 @@ func needingRestart(file string, now, next *config.Config) (faults []error) {
 	check(now.Cache, next.Cache, "cache")
 	check(now.Kafka, next.Kafka, "kafka")
 	check(now.Roles, next.Roles, "roles")
-	check(now.Token, next.Token, "auth")
+	check(now.Token, next.Token, "auth", "token")
 	for _, d := range next.Datasets {
 		before, ok := now.Dataset(d.Name)
 		if ok && !slices.Equal(before.DedupeBy, d.DedupeBy) {

@@ -69,6 +69,11 @@ func Compile(cfg *config.Config) (*Definition, error) {
 		d.items = append(d.items, lookupItem(declared, contents[declared.Name].Sum(nil)))
 	}
 	d.items = append(d.items, alertItems(cfg)...)
+	for _, g := range cfg.Grants {
+		d.items = append(d.items, item{kind: "token", name: g.Name, settings: []setting{
+			{"scopes", fmt.Sprint(g.Scopes)}, {"start of the hash", hex.EncodeToString(g.Hash[:4])},
+		}})
+	}
 	d.items = append(d.items, limitItems(cfg)...)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", d.items))
 	d.ID = hex.EncodeToString(sum[:8])

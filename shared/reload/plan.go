@@ -31,7 +31,7 @@ const (
 // Change is one difference between two definitions.
 type Change struct {
 	Action string `json:"action"`
-	Kind   string `json:"kind"` // dataset, field, view, lookup, schedule, retention, limit or order
+	Kind   string `json:"kind"` // dataset, field, view, lookup, alert, target, token, schedule, retention, limit or order
 	Name   string `json:"name"`
 	Detail string `json:"detail,omitempty"`
 }

@@ -1,16 +1,11 @@
 package node
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
-
-	"github.com/gin-gonic/gin"
 
 	"github.com/millrace/millrace/shared/problem"
 )
@@ -57,25 +52,4 @@ func (n *Node) guarded() http.Handler {
 func namesLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	return strings.EqualFold(name, "localhost") || net.ParseIP(name).IsLoopback()
-}
-
-// authorize asks for the token, if there is one, on all but the probes and what is the same on every server.
-func (n *Node) authorize(c *gin.Context) {
-	public := []string{"/healthz", "/readyz", "/openapi.json", "/"}
-	if slices.Contains(public, c.FullPath()) || strings.HasPrefix(c.FullPath(), "/assets/") || n.authorized(c.Request) {
-		return
-	}
-	c.Header("WWW-Authenticate", "Bearer")
-	problem.Write(c.Writer, problem.New(http.StatusUnauthorized,
-		"the request lacks the server's token: send the header Authorization: Bearer TOKEN, or set MILLRACE_TOKEN for the millrace command"))
-	c.Abort()
-}
-
-func (n *Node) authorized(r *http.Request) bool {
-	if n.options.Config.Token == "" {
-		return true
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(n.options.Config.Token))
-	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
 }

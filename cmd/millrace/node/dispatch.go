@@ -16,7 +16,7 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path := r.URL.Path
 	writes := r.Method != http.MethodGet && strings.HasPrefix(path, "/v1/datasets/")
 	ingests := writes && strings.HasSuffix(path, "/events") && strings.Count(path, "/") == 4
-	if operates := writes && !ingests || path == remote.Prefix+"batch/start-run"; operates && n.runsAny(Batch) && n.authorized(r) {
+	if operates := writes && !ingests || path == remote.Prefix+"batch/start-run"; operates && n.runsAny(Batch) && n.administers(r) {
 		if n.operations.Acquire(r.Context(), 1) != nil {
 			return // the client has left
 		}
@@ -55,7 +55,7 @@ func (n *Node) peekAtCall(r *http.Request) *peerCall {
 	n.mu.RLock()
 	alone := n.next == nil && n.former == nil
 	n.mu.RUnlock()
-	if alone || !n.authorized(r) {
+	if alone || !n.administers(r) {
 		return nil
 	}
 	const largestCall = 64 << 20

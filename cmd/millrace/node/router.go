@@ -49,7 +49,7 @@ func (n *Node) newRouter(ready func(context.Context) error) *gin.Engine {
 		switch err := ready(c.Request.Context()); {
 		case err == nil:
 			c.JSON(http.StatusOK, gin.H{"status": "ready"})
-		case n.authorized(c.Request):
+		case n.administers(c.Request):
 			problem.Write(c.Writer, err)
 		default: // the cause may name brokers and buckets
 			problem.Write(c.Writer, problem.Unavailable("this process is not ready: send the token to learn why"))

@@ -8,7 +8,7 @@ datasources:
       auth_method: bearerToken
       allowedHosts: ["http://query:8080"] # the token is sent nowhere else
     secureJsonData:
-      bearerToken: $MILLRACE_TOKEN
+      bearerToken: $MILLRACE_READ_TOKEN
   - name: Prometheus
     uid: prometheus
     type: prometheus
