@@ -152,7 +152,7 @@ func TestFollowStopsRatherThanLoseRows(t *testing.T) {
 	f := startFollowing(t, "a.ndjson")
 	f.await(3)
 	appendTo(t, "a.ndjson", "{}\n")
-	f.expectFailure("line 4 of the file")
+	f.expectFailure("a.ndjson: line 4,")
 
 	must(0, os.WriteFile("a.ndjson", []byte(sized(1, 1)+sized(7, 7)), 0o600))
 	startFollowing(t, "a.ndjson").expectFailure("cannot be told apart")

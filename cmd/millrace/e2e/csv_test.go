@@ -68,7 +68,7 @@ func checkCSVBodies(s *server) {
 
 	rows := read[answer](s.post("/v1/sql", `{"sql": "select sent_at, id, country, fee, fragile, _extra from parcels order by id"}`), http.StatusOK).Rows
 	equal(t, "the events", toJSON(rows), `[`+
-		`{"_extra":"{\"note\":\"two\\nlines\"}","country":"DE","fee":1234.50,"fragile":true,"id":1,"sent_at":"2025-06-01T10:00:00Z"},`+
+		`{"_extra":"{\"note\":\"two\\nlines\",\"_file.1\":{\"format\":\"csv\"}}","country":"DE","fee":1234.50,"fragile":true,"id":1,"sent_at":"2025-06-01T10:00:00Z"},`+
 		`{"_extra":null,"country":null,"fee":null,"fragile":null,"id":2,"sent_at":"2025-06-01T11:30:00Z"},`+
 		`{"_extra":null,"country":null,"fee":0.50,"fragile":null,"id":3,"sent_at":"2025-06-01T12:00:00Z"},`+
 		`{"_extra":null,"country":"Köln","fee":1000.00,"fragile":null,"id":5,"sent_at":"2025-06-01T12:00:00.001Z"}]`)
