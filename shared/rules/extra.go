@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/shared/event"
 	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/sql"
 )
@@ -14,6 +15,11 @@ func followFields(e sql.Expr, fields []schema.Field) sql.Expr {
 	return sql.Rewrite(e, func(node sql.Expr) sql.Expr {
 		path, asText := pathInExtra(node)
 		at := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Path == path && !f.Type.List })
+		if at < 0 { // a file's column goes to a field whatever its letter case, and also by the field's name
+			at = slices.IndexFunc(fields, func(f schema.Field) bool {
+				return (event.Alike(f.Path, path) || event.Alike(f.Name, path)) && !f.Type.List
+			})
+		}
 		if !asText || at < 0 {
 			return nil
 		}

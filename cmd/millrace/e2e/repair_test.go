@@ -293,6 +293,16 @@ func TestRulesAndErasuresFollowAKeyIntoItsField(t *testing.T) {
 	}
 }
 
+func TestAnErasureFollowsAColumnIntoItsField(t *testing.T) {
+	const file = "at,price,Email\n2024-05-01T10:00:00Z,100,a@example.com\n2024-05-01T10:00:00Z,1,b@example.com\n"
+	s := startServer(t, tillConfig)
+	s.post(tillPath+"/events?missing=who", file, "Content-Type", "text/csv").expect(http.StatusOK)
+	s.restart(rewrite(tillConfig, "price: int", "price: int, email: string"))
+	s.post(tillPath+"/events?missing=who", file, "Content-Type", "text/csv").expect(http.StatusOK)
+	s.post(tillPath+"/erasures", `{"field": "_extra->>'Email'", "values": ["a@example.com"]}`).expect(http.StatusOK)
+	s.takings(2, 2)
+}
+
 func TestAnErasureFindsRejectsHoweverTheyAreSpelled(t *testing.T) {
 	s := startServer(t, tillConfig)
 	others := []string{`{"at": "2024-05-17", "who": "order 17", "price": "x"}`, `not 170`}
