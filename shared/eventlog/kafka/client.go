@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -108,15 +109,21 @@ func codeError(code int16) error {
 	return kafkago.Error(code)
 }
 
-// call sends a request that kafka-go lacks at this version, over its connections.
+// call sends a request that kafka-go lacks at this version, over its connections. The request must only read:
+// the pool learns that a broker has closed a connection only by using it, so one that breaks is tried again.
 func call[R kmsg.Response](ctx context.Context, c *client, broker int32, request kmsg.Request) (reply R, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()
-	message, err := c.transport.RoundTrip(ctx, c.Addr, &exchange{broker: broker, request: request})
-	if err != nil {
-		return reply, err
+	const mostIdle = 16
+	for tries := 0; ; tries++ {
+		message, err := c.transport.RoundTrip(ctx, c.Addr, &exchange{broker: broker, request: request})
+		if err == nil {
+			return message.(*exchange).reply.(R), nil
+		}
+		if tries == mostIdle || !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) && !errors.Is(err, syscall.EPIPE) {
+			return reply, err
+		}
 	}
-	return message.(*exchange).reply.(R), nil
 }
 
 // exchange is a request and its reply, in the form that kafka-go's transport routes.

@@ -231,6 +231,18 @@ func TestALogWorksAsSoonAsKafkaFirstAnswers(t *testing.T) {
 	f.Expect(f.Unarchived())
 }
 
+func TestConnectionsThatBrokeWhileIdleFailNothing(t *testing.T) {
+	topic, f := open(t, 3)
+	f.MustSend("", 1, 2)
+	for range 3 {
+		if _, err := f.End(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		topic.Proxy.Down()
+		topic.Proxy.Up()
+	}
+}
+
 func TestTidyingKeepsTheMarksThatAreInForce(t *testing.T) {
 	topic, f := open(t, 1)
 	var cut eventlog.Cut

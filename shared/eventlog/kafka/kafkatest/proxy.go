@@ -116,7 +116,7 @@ func (p *Proxy) relay(client net.Conn, address string) {
 	defer context.AfterFunc(up, func() { _, _ = client.Close(), broker.Close() })()
 	for {
 		request, err := readFrame(client)
-		if err != nil {
+		if err != nil || up.Err() != nil { // Down does not wait for connections to close
 			return
 		}
 		key, fate := kmsg.Key(binary.BigEndian.Uint16(request[4:])), Delivered
