@@ -21,7 +21,9 @@ import (
 
 const (
 	// saveEvery bounds how much a restart repeats, when nothing fires or resolves.
-	saveEvery  = time.Minute
+	saveEvery = time.Minute
+	// patience is how long a failure goes unlogged: a burst of events makes checks fail for a moment.
+	patience   = time.Minute
 	mostFiring = 1000
 	mostUnsent = 10_000
 )
@@ -50,6 +52,7 @@ type watch struct {
 	known         bool // state is the store's newest, as far as this process can tell
 	checked       time.Time
 	failure       string
+	warnAt        time.Time         // zero once the failure is logged
 	undeliverable map[string]string // by target
 	changed       broadcast.Signal
 }
@@ -88,15 +91,17 @@ func (w *watch) run(ctx context.Context) {
 func (w *watch) report(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch {
+	switch now := time.Now().UTC(); {
 	case err == nil:
-		w.checked, w.failure = time.Now().UTC(), ""
+		w.checked, w.failure = now, ""
+		return
 	case w.failure == "":
+		w.warnAt = now.Add(patience)
+	case !w.warnAt.IsZero() && now.After(w.warnAt):
 		w.logger.Warn("cannot check an alert, so it stays as it is", "error", err)
-		fallthrough
-	default:
-		w.failure = err.Error()
+		w.warnAt = time.Time{}
 	}
+	w.failure = err.Error()
 }
 
 // current returns the state, which it reads from the store after any failure to write it. The caller holds writing.

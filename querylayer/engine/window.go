@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/view"
@@ -115,17 +116,17 @@ func (e *Engine) autoPeriod(ctx context.Context, p *Params, v *view.View, w wind
 		points = min(*p.MaxPoints, int64(e.Limits.MaxRows))
 	}
 	if !w.hasFrom() || !w.hasTo() {
-		status, err := e.Speed.Status(ctx, v.Dataset.Name, true)
+		extent, err := e.extent(ctx, p, v)
 		if err != nil {
 			return calendar.Period{}, err
 		}
 		if !w.hasFrom() {
-			span.From = status.Extent.From
+			span.From = extent.From
 		}
 		if !w.hasTo() {
-			span.To = status.Extent.To
+			span.To = extent.To
 		}
-		if status.Extent.Empty() || span.Empty() {
+		if extent.Empty() || span.Empty() {
 			span = calendar.Span{To: 1}
 		}
 	}
@@ -138,6 +139,21 @@ func (e *Engine) autoPeriod(ctx context.Context, p *Params, v *view.View, w wind
 		return period, problem.Invalid("no granularity that divides compare: %s gives at most %d points: raise max_points, or narrow the range", p.Compare, points)
 	}
 	return period, nil
+}
+
+// extent returns the times that the events span or, for a query that can do without the speed layer, the snapshot's days.
+func (e *Engine) extent(ctx context.Context, p *Params, v *view.View) (calendar.Span, error) {
+	status, err := e.Speed.Status(ctx, v.Dataset.Name, true)
+	if err == nil || !p.AllowStale && p.Layer != batchLayer && p.AsOf == "" {
+		return status.Extent, err
+	}
+	days, err := e.Query(ctx, &Params{View: v.Name, Metrics: []string{v.Metrics[0].Name}, Granularity: "1d", Layer: batchLayer, AsOf: p.AsOf})
+	if err != nil || days.Rows.Rows == 0 {
+		return calendar.Span{}, err
+	}
+	extent := eventlog.Extent(days.Rows.Columns[0])
+	extent.To += (24 * time.Hour).Microseconds() - 1
+	return extent, nil
 }
 
 func (w window) describe(meta *Meta) {

@@ -98,6 +98,8 @@ func goWithout(t *testing.T, c *cluster, role node.Role) {
 			c.members[node.Query].post("/v1/query", tillQueries[0]).problem(http.StatusServiceUnavailable, role+" role", c.members[role].door.URL)
 			if role == node.Speed {
 				c.query.stale("speed role")
+				c.query.get("/v1/query?view=sales&granularity=auto&allow_stale=true").expect(http.StatusOK)
+				c.query.get("/v1/query?view=sales&granularity=auto&layer=batch").expect(http.StatusOK)
 			}
 			// A snapshot is published meanwhile.
 			location := c.query.post(ordersRuns, "").expect(http.StatusAccepted).header.Get("Location")
