@@ -1,8 +1,9 @@
 // Alerts: the state of each, and what has fired and resolved.
 import { isNumber } from "../api/exact";
 import { useGet } from "../api/resource";
-import type { Alert, Row } from "../api/types";
+import type { Alert, Definition, Row } from "../api/types";
 import { clock, figure } from "../format";
+import type { PageProps } from "../page";
 import { href } from "../route";
 import { Card, Heading } from "../ui/controls";
 import { Ago } from "../ui/facts";
@@ -13,7 +14,8 @@ const tones = { firing: "bad", unknown: "warn", ok: "good", resolved: "good" } a
 const urgency = (alert: Alert) => Object.keys(tones).indexOf(alert.state);
 const groupsShown = 8;
 
-export function Alerts() {
+export function Alerts({ views }: PageProps) {
+  const metricsOf = (alert: Alert) => views.find(({ name }) => name === alert.view)?.metrics ?? [];
   const alerts = useGet<{ alerts: Alert[] }>("alerts", 1000);
   return (
     <>
@@ -30,10 +32,10 @@ export function Alerts() {
                 {alerts
                   .toSorted((a, b) => urgency(a) - urgency(b))
                   .map((alert) => (
-                    <State key={alert.name} alert={alert} />
+                    <State key={alert.name} alert={alert} metrics={metricsOf(alert)} />
                   ))}
               </div>
-              <History alerts={alerts} />
+              <History alerts={alerts} metricsOf={metricsOf} />
             </>
           ) : (
             <div class="card">
@@ -49,19 +51,23 @@ export function Alerts() {
   );
 }
 
-/** Names and their values. Only measured values are formatted: a group's may be an id. */
-const Pairs = ({ of, measured }: { of: Row | null; measured?: boolean }) => (
+/** Names and their values. Only values of `metrics`, each by its type, are formatted: a group's may be an id. */
+const Pairs = ({ of, metrics }: { of: Row | null; metrics?: Definition[] }) => (
   <span class="labels">
     {Object.entries(of ?? {}).map(([name, value]) => (
       <span key={name}>
         <span class="muted">{name}</span>{" "}
-        {measured && isNumber(value) ? figure(value, typeof value === "number" ? "float" : "") : <Cell value={value} />}
+        {metrics && isNumber(value) ? (
+          figure(value, metrics.find((metric) => metric.name === name)?.type ?? "")
+        ) : (
+          <Cell value={value} />
+        )}
       </span>
     ))}
   </span>
 );
 
-function State({ alert }: { alert: Alert }) {
+function State({ alert, metrics }: { alert: Alert; metrics: Definition[] }) {
   const { view, dataset, firing } = alert;
   return (
     <Card title={alert.name} aside={<Badge tone={tones[alert.state]}>{alert.state}</Badge>}>
@@ -71,7 +77,7 @@ function State({ alert }: { alert: Alert }) {
         {firing.slice(0, groupsShown).map(({ group, values, since }, i) => (
           <div key={i} class="firing">
             <Pairs of={group} />
-            <Pairs of={values} measured />
+            <Pairs of={values} metrics={metrics} />
             <small>
               since <Ago time={since} />
             </small>
@@ -107,19 +113,19 @@ function State({ alert }: { alert: Alert }) {
   );
 }
 
-type Notice = Alert["history"][number] & { alert: string };
+type Notice = Alert["history"][number] & { alert: string; metrics: Definition[] };
 
 const noticeColumns: TableColumn<Notice>[] = [
   { title: "Time", cell: ({ at }) => clock(at) },
   { title: "Alert", cell: ({ alert }) => <strong>{alert}</strong> },
   { title: "State", cell: ({ state }) => <Badge tone={tones[state]}>{state}</Badge> },
   { title: "Group", cell: ({ group }) => <Pairs of={group} /> },
-  { title: "Values", cell: ({ values }) => <Pairs of={values} measured /> },
+  { title: "Values", cell: ({ values, metrics }) => <Pairs of={values} metrics={metrics} /> },
 ];
 
-function History({ alerts }: { alerts: Alert[] }) {
+function History({ alerts, metricsOf }: { alerts: Alert[]; metricsOf: (alert: Alert) => Definition[] }) {
   const notices = alerts
-    .flatMap(({ name, history }) => history.map((notice) => ({ ...notice, alert: name })))
+    .flatMap((alert) => alert.history.map((notice) => ({ ...notice, alert: alert.name, metrics: metricsOf(alert) })))
     .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
   return (
     <Card title="History">

@@ -76,11 +76,12 @@ export const ask = (query: Query, signal: AbortSignal) => call<Answer>("query", 
 
 export const datasetPath = (name: string, rest = "") => `datasets/${encodeURIComponent(name)}${rest}`;
 
-/** Saves the server's own CSV, which is exact and safe to open in a spreadsheet. */
+/** Saves the server's own CSV, which is exact and safe to open in a spreadsheet. Its name says if it is incomplete. */
 export async function saveCSV(path: string, body: unknown, name: string): Promise<void> {
+  const reply = await send(path, { body, accept: "text/csv" });
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await send(path, { body, accept: "text/csv" })).blob());
-  link.download = `${name}.csv`;
+  link.href = URL.createObjectURL(await reply.blob());
+  link.download = `${name}${reply.headers.has("Millrace-Missing") ? "-incomplete" : ""}.csv`;
   link.click();
   URL.revokeObjectURL(link.href);
 }

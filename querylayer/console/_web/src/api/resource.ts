@@ -2,7 +2,7 @@
 // because a browser's tabs share six connections to a host.
 import { createParser } from "eventsource-parser";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { asProblem, call, type Problem, readProblem, send } from "./client";
+import { asProblem, call, Problem, readProblem, send } from "./client";
 import { parseExact, stringifyExact } from "./exact";
 import type { Answer, Query } from "./types";
 
@@ -16,6 +16,12 @@ export interface Resource<T> {
 type Report<T> = (outcome: { data: T } | { problem: Problem }) => void;
 
 const retryMs = 1000;
+/** How long a load may take before what it would replace is stale. */
+const overdueMs = 10_000;
+/** How long a stream may be silent. The server sends a heartbeat every 15 seconds. */
+const silenceMs = 20_000;
+
+const unanswered = () => new Problem("The server is not answering. Still trying.");
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -59,7 +65,10 @@ interface Refresh {
   on?: unknown;
 }
 
-/** Loads again and again, one call at a time. A slow load is followed by a rest twice as long. */
+/**
+ * Loads again and again, one call at a time. A slow load is followed by a rest twice as long.
+ * One that is overdue is reported but not cut off, because its query may just be slow.
+ */
 export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T>, refresh: Refresh): Resource<T> {
   const latest = useRef(refresh);
   latest.current = refresh;
@@ -67,6 +76,7 @@ export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T
     while (!signal.aborted) {
       const [began, seen] = [performance.now(), latest.current.on];
       let wait = latest.current.every;
+      const overdue = setTimeout(() => report({ problem: unanswered() }), overdueMs);
       try {
         report({ data: await load(signal) });
       } catch (error) {
@@ -74,6 +84,7 @@ export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T
         report({ problem });
         if (problem.passing) wait = retryMs;
       }
+      clearTimeout(overdue);
       const ended = performance.now();
       await pause(Math.min(2 * (ended - began), 30_000));
       do await pause(400);
@@ -113,16 +124,27 @@ export function useLive(query: Query): Resource<Answer> {
           if (event === "problem") report({ problem: readProblem(data, 503) });
         },
       });
+      // The first answer may just be slow, but a stream that has begun and falls silent is opened anew.
+      const silent = new AbortController();
+      let watchdog = setTimeout(() => report({ problem: unanswered() }), silenceMs);
+      const write = (text: string) => {
+        clearTimeout(watchdog);
+        watchdog = setTimeout(() => silent.abort(unanswered()), silenceMs);
+        parser.feed(text);
+      };
       try {
-        const reply = await send(path, { accept: "text/event-stream", signal });
-        await reply.body
-          ?.pipeThrough(new TextDecoderStream())
-          .pipeTo(new WritableStream({ write: (text) => parser.feed(text) }));
+        const reply = await send(path, {
+          accept: "text/event-stream",
+          signal: AbortSignal.any([signal, silent.signal]),
+        });
+        await reply.body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write }));
       } catch (error) {
-        const problem = asProblem(error);
+        clearTimeout(watchdog);
+        const problem = asProblem(silent.signal.reason ?? error);
         report({ problem });
         if (!problem.passing) await pause(10 * retryMs);
       }
+      clearTimeout(watchdog);
       await pause(retryMs);
     }
   });

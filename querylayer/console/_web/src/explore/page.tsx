@@ -11,16 +11,23 @@ import { Card, Export, Heading } from "../ui/controls";
 import { Empty, Loaded, Missing, Pulse } from "../ui/states";
 import { answerColumn, Cell, isNumeric, Table, type TableColumn } from "../ui/table";
 import { Chart, Legend } from "./chart";
+import { describeEarlier } from "./periods";
 import { select, type Selection } from "./selection";
 import { loadSeries, type Series } from "./series";
 import { Filters, Toolbar } from "./toolbar";
 import { TopList } from "./top-list";
 import { Change, Totals } from "./totals";
 
-export function Explore({ views, params }: PageProps) {
+export function Explore({ views, datasets, params }: PageProps) {
   const name = params.get("view");
   const view = name ? views.find((view) => view.name === name) : views[0];
-  const selection = view && select(view, params);
+  const selection =
+    view &&
+    select(
+      view,
+      params,
+      datasets.find(({ name }) => name === view.dataset),
+    );
   if (selection) return <Dashboard selection={selection} views={views} />;
   return name ? (
     <Empty title={`There is no view “${name}”`}>
@@ -42,7 +49,8 @@ function Dashboard({ selection, views }: { selection: Selection; views: View[] }
     { every: 10_000, on: totals.at },
   );
   const quiet = !!totals.problem;
-  const compared = !!selection.totals.compare;
+  const { compare, from, through } = selection.totals;
+  const compared = !!compare;
   return (
     <>
       <Heading
@@ -53,6 +61,7 @@ function Dashboard({ selection, views }: { selection: Selection; views: View[] }
         <Toolbar selection={selection} views={views} />
       </Heading>
       <Filters selection={selection} />
+      {compare && <p class="muted">Compared with {describeEarlier(compare, from, through)}.</p>}
       <Missing parts={totals.data?.meta.missing} />
       <Loaded resource={totals.data || totals.problem ? totals : { data: null }}>
         {(answer: Answer | null) => <Totals selection={selection} answer={answer ?? undefined} />}

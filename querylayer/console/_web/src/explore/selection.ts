@@ -1,8 +1,9 @@
 // What the URL selects on the Explore page, and the queries that follow from it.
 import { parseExact, stringifyExact, type Value } from "../api/exact";
-import type { Definition, Filter, Query, View } from "../api/types";
+import type { Dataset, Definition, Filter, Query, View } from "../api/types";
 import { localZone } from "../format";
 import { change } from "../route";
+import { addMonths, buckets, dayMs, divides, lengthOf, shiftFor, type Span, today } from "./periods";
 
 interface Range {
   label: string;
@@ -21,8 +22,17 @@ export const ranges = new Map<string, Range>([
   ["30d", { label: "Last 30 days", from: "now-29d/d", period: "30d" }],
   ["1y", { label: "Last 12 months", from: "now-11mo/mo", period: "1y" }],
   ["all", { label: "All time" }],
-  ["dates", { label: "Dates…", period: "previous" }],
+  ["dates", { label: "Dates…" }],
 ]);
+
+const steps = [
+  ["auto", "Auto"],
+  ["1m", "Minute"],
+  ["1h", "Hour"],
+  ["1d", "Day"],
+  ["1w", "Week"],
+  ["1mo", "Month"],
+] as const;
 
 export interface Selection {
   view: View;
@@ -30,6 +40,8 @@ export interface Selection {
   metric: Definition;
   range: string;
   step: string;
+  /** The steps that suit the range, with their labels. */
+  steps: (typeof steps)[number][];
   zone: string;
   comparable: boolean;
   filter: Filter;
@@ -40,6 +52,30 @@ export interface Selection {
 }
 
 const maxPoints = 100;
+const maxBuckets = 5000;
+
+/** The span of a preset that ends today. */
+function presetSpan(period: string, zone: string): Span {
+  const midnight = today(zone);
+  if (period !== "1y") return { start: midnight + dayMs - lengthOf(period), end: midnight + dayMs };
+  const end = addMonths(new Date(midnight).setUTCDate(1), 1);
+  return { start: addMonths(end, -12), end };
+}
+
+/** The span of two dates. An open end stands where the events end, or today after a first date. */
+function datesSpan({ from, through }: Pick<Query, "from" | "through">, zone: string, dataset?: Dataset): Span {
+  const read = (time: string | null | undefined, otherwise: number) => (time ? Date.parse(time) : otherwise);
+  const midnight = today(zone);
+  const unknownMs = dataset?.first_event_at === null ? 0 : lengthOf("10y");
+  return {
+    start: read(from ?? dataset?.first_event_at, midnight - unknownMs),
+    end: through || from ? read(through, midnight) + dayMs : read(dataset?.last_event_at, midnight),
+  };
+}
+
+/** A long shift, such as 101 days, may have no divisor that the server could pick within maxPoints. */
+const comparableWidth = (span: Span) =>
+  buckets(span, "1d") < maxPoints ? "auto" : (["1d", "1w", "1mo"].find((step) => buckets(span, step) <= 400) ?? "1y");
 
 function defaultRange(view: View): string {
   const quietMs = view.last_event_at ? Date.now() - Date.parse(view.last_event_at) : 0;
@@ -57,7 +93,7 @@ function readFilter(text: string | null): Filter {
   }
 }
 
-export function select(view: View, params: URLSearchParams): Selection | undefined {
+export function select(view: View, params: URLSearchParams, dataset?: Dataset): Selection | undefined {
   const listed = view.metrics.filter(({ name }) => params.get("metrics")?.split(",").includes(name));
   const metrics = listed.length ? listed : view.metrics;
   const metric = metrics.find(({ name }) => name === params.get("metric")) ?? metrics[0];
@@ -69,24 +105,37 @@ export function select(view: View, params: URLSearchParams): Selection | undefin
     range === "dates"
       ? { from: params.get("from") || undefined, through: params.get("through") || undefined }
       : { from, to: from && "now" };
-  const [step, zone, filter] = [
-    params.get("step") ?? "auto",
-    params.get("zone") ?? localZone,
-    readFilter(params.get("filter")),
-  ];
+  const [zone, filter] = [params.get("zone") ?? localZone, readFilter(params.get("filter"))];
+  const extent = period ? presetSpan(period, zone) : datesSpan(span, zone, dataset);
+  const suits = (step: string) => step === "auto" || buckets(extent, step) <= maxBuckets;
+  const askedStep = params.get("step") ?? "auto";
+  const step = suits(askedStep) ? askedStep : "auto";
   const comparable = span.from !== undefined;
+  const compared = comparable && params.has("compare");
+  const width = step !== "auto" ? step : compared && !period ? comparableWidth(extent) : granularity;
+  const shift = period && (step === "auto" || divides(step, period)) ? period : shiftFor(extent, width);
   const totals: Query = {
     view: view.name,
     metrics: metrics.map(({ name }) => name),
     ...span,
     timezone: zone,
     filter: Object.keys(filter).length ? filter : undefined,
-    compare: comparable && params.has("compare") ? period : undefined,
+    compare: compared ? shift : undefined,
     allow_stale: true,
   };
-  const width = step === "auto" ? granularity : step;
   const series = { ...totals, granularity: width, max_points: width === "auto" ? maxPoints : undefined, fill: true };
-  return { view, metric, range, step, zone, comparable, filter, totals, series };
+  return {
+    view,
+    metric,
+    range,
+    step,
+    steps: steps.filter(([step]) => suits(step)),
+    zone,
+    comparable,
+    filter,
+    totals,
+    series,
+  };
 }
 
 export const isKept = (filter: Filter, dimension: string, value: Value) =>

@@ -1,4 +1,4 @@
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { stringifyExact } from "../api/exact";
 import type { View } from "../api/types";
 import { plain } from "../format";
@@ -8,18 +8,10 @@ import { Icon } from "../ui/icon";
 import { Cell } from "../ui/table";
 import { ranges, type Selection, toggle } from "./selection";
 
-const steps = [
-  ["auto", "Auto"],
-  ["1m", "Minute"],
-  ["1h", "Hour"],
-  ["1d", "Day"],
-  ["1w", "Week"],
-  ["1mo", "Month"],
-] as const;
 const zones = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])];
 
 export function Toolbar({ selection, views }: { selection: Selection; views: View[] }) {
-  const { view, range, step, zone, totals, comparable } = selection;
+  const { view, range, step, steps, zone, totals, comparable } = selection;
   // There are hundreds of zones, and the page is drawn anew with each live answer.
   const zonePicker = useMemo(
     () => <Select label="Time zone" value={zone} options={zones} onChange={(zone) => change({ zone })} />,
@@ -39,17 +31,12 @@ export function Toolbar({ selection, views }: { selection: Selection; views: Vie
         options={[...ranges].map(([key, { label }]) => [key, label] as const)}
         onChange={(range) => change({ range, step: "", from: "", through: "" })}
       />
-      {range === "dates" &&
-        (["from", "through"] as const).map((end) => (
-          <label class="field" key={end}>
-            <span>{end === "from" ? "From" : "Through"}</span>
-            <input
-              type="date"
-              defaultValue={totals[end]}
-              onChange={(event) => change({ [end]: event.currentTarget.value }, "replace")}
-            />
-          </label>
-        ))}
+      {range === "dates" && (
+        <>
+          <DateField label="From" param="from" value={totals.from} />
+          <DateField label="Through" param="through" value={totals.through} />
+        </>
+      )}
       <Select label="Step" value={step} options={steps} onChange={(step) => change({ step })} />
       {zonePicker}
       <MetricPicker selection={selection} />
@@ -62,6 +49,20 @@ export function Toolbar({ selection, views }: { selection: Selection; views: Vie
         Compare
       </button>
     </>
+  );
+}
+
+function DateField({ label, param, value = "" }: { label: string; param: string; value?: string }) {
+  const input = useRef<HTMLInputElement>(null);
+  // Set only when the URL changes, so that a live answer does not wipe a date that is half typed.
+  useLayoutEffect(() => {
+    if (input.current && input.current.value !== value) input.current.value = value;
+  }, [value]);
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <input ref={input} type="date" onChange={(event) => change({ [param]: event.currentTarget.value }, "replace")} />
+    </label>
   );
 }
 

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { clock, relative } from "../format";
 
 /** Labelled values. One that is undefined is left out. */
@@ -16,11 +17,17 @@ export const Facts = ({ look = "facts", of }: { look?: "facts" | "pairs"; of: Re
   </dl>
 );
 
-export const Ago = ({ time }: { time?: string | null }) =>
-  time ? (
+/** How long ago a time was. It keeps counting when no replies arrive. */
+export function Ago({ time }: { time?: string | null }) {
+  const [, setTicks] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTicks((n) => n + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  if (!time) return <>–</>;
+  return (
     <time dateTime={time} title={clock(time)}>
       {relative(time)}
     </time>
-  ) : (
-    <>–</>
   );
+}
