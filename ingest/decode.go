@@ -17,7 +17,7 @@ const (
 	blockBytes = 4 << 20
 
 	mostRejects = 100_000     // in one request: a reject is far larger than the shortest bad line
-	mostAsJSON  = 4 * MaxBody // every row of CSV repeats the header's names
+	mostDecoded = 4 * MaxBody // every row of CSV repeats the header's names
 )
 
 // intake fills the log's request.
@@ -69,6 +69,7 @@ func (in *inlet) decodeJSON(body []byte, into *intake) (err error) {
 
 func (in *inlet) decodeCSV(ctx context.Context, body []byte, o eventfile.Options, into *intake) error {
 	size := 0
+	o.WithoutJSON = !into.StoresJSON()
 	_, err := eventfile.ReadBody(ctx, body, in.schema, o, func(piece eventfile.Piece) error {
 		for i := range piece.Rejects {
 			if err := into.reject(&piece.Rejects[i]); err != nil {
@@ -80,9 +81,12 @@ func (in *inlet) decodeCSV(ctx context.Context, body []byte, o eventfile.Options
 			into.JSON(record)
 			size += len(record)
 		}
-		if into.Block(piece.Events); size > mostAsJSON {
+		if o.WithoutJSON {
+			size += piece.Events.Size()
+		}
+		if into.Block(piece.Events); size > mostDecoded {
 			return problem.New(http.StatusRequestEntityTooLarge,
-				"as JSON the rows are over %d MiB, so nothing was stored: split them into several requests, or use `millrace load`", mostAsJSON>>20)
+				"as events the rows take over %d MiB, so nothing was stored: split them into several requests, or use `millrace load`", mostDecoded>>20)
 		}
 		return nil
 	})

@@ -42,7 +42,7 @@ func (s *sheet) decode(w *worker, text stretch) error {
 		default:
 			if bad = d.decode(row); bad != nil {
 				bad.Line, bad.Raw = rows.Line(0), d.rejected(row)
-			} else if s.request {
+			} else if s.request && !s.WithoutJSON {
 				if err := d.record(row, rows.Line(0)); err != nil {
 					return err
 				}

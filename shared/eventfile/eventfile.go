@@ -27,16 +27,17 @@ const (
 
 // Options say how to read a file. The zero value finds all that it can from the content.
 type Options struct {
-	Name       string            // for messages; its extension is a hint
-	Format     string            // one of the formats
-	Map        map[string]string // the column or path that holds a field, or the time
-	TimeFormat string            // in place of the dataset's
-	Timezone   string            // of times without an offset, in place of the dataset's
-	Delimiter  string            // one character, or "tab"
-	Decimal    string            // "point" or "comma"
-	Encoding   string            // of text without a byte order mark; UTF-8 by default
-	Missing    []string          // fields that the file may lack
-	Part       *Part             // if the file is read as it grows
+	Name        string            // for messages; its extension is a hint
+	Format      string            // one of the formats
+	Map         map[string]string // the column or path that holds a field, or the time
+	TimeFormat  string            // in place of the dataset's
+	Timezone    string            // of times without an offset, in place of the dataset's
+	Delimiter   string            // one character, or "tab"
+	Decimal     string            // "point" or "comma"
+	Encoding    string            // of text without a byte order mark; UTF-8 by default
+	Missing     []string          // fields that the file may lack
+	Part        *Part             // if the file is read as it grows
+	WithoutJSON bool              // spares ReadBody the pieces' JSON
 }
 
 // Part places some rows, which in CSV follow the file's header, in the file that they come from.

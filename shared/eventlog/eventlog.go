@@ -57,6 +57,8 @@ type Archive struct {
 type Request interface {
 	// JSON adds an accepted event as it was sent.
 	JSON(raw []byte)
+	// StoresJSON is false if calls of JSON may be left out.
+	StoresJSON() bool
 	// Block adds accepted events as they were decoded.
 	Block(events *column.Block)
 	// Reject adds an event that was not accepted.

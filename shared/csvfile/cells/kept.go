@@ -79,7 +79,12 @@ func Wordy(cell []byte) bool {
 	}
 	first, last := cell[0]|0x20, cell[n-1]|0x20
 	if first-'a' >= 26 {
-		return isDigit(cell[0]) && last-'a' < 26
+		switch c := cell[0]; c {
+		case '-', '+', '[', '\\':
+			return false
+		default:
+			return c-'!' < 0x5f && (!isDigit(c) || last-'a' < 26)
+		}
 	}
 	return first != 'n' && first != 't' && first != 'f' || n > len("false") && cell[n-1]-'!' < 0x5f
 }

@@ -38,6 +38,8 @@ func (l *Log) Begin(key string, digest uint64) eventlog.Request {
 
 func (r *request) JSON([]byte) {}
 
+func (r *request) StoresJSON() bool { return false }
+
 func (r *request) Block(events *column.Block) {
 	r.mark.Receipt.Accepted += int64(events.Rows)
 	r.addBlock(kindEvents, events)

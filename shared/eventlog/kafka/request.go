@@ -56,6 +56,8 @@ func (l *Log) BeginAs(s schema.Schema, key string, digest uint64) eventlog.Reque
 	return &request{log: l, schema: s, key: key, digest: digest}
 }
 
+func (r *request) StoresJSON() bool { return true }
+
 func (r *request) JSON(raw []byte) {
 	if len(raw) > cap(r.arena)-len(r.arena) {
 		r.arena = make([]byte, 0, max(len(raw), min(4*cap(r.arena), chunkBytes)))
