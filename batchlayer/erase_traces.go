@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
@@ -130,6 +131,9 @@ func (r *runner) account(ctx context.Context, e *erasure, after *snapshot.Manife
 	sealed := slices.DeleteFunc(slices.Clone(after.Days), func(day snapshot.Day) bool { return !day.Sealed })
 	remains(len(sealed) > 0, "The views of %d days whose raw events have expired cannot be computed again: they still count the person, "+
 		"and hold any values that they group by, sample or count distinctly, until the retention of views ends.", len(sealed))
+	for _, field := range rules.Lookalikes(e.Field, r.Schema.Fields) {
+		remains(true, "Files loaded since %[1]s was declared have a column of that name in %[1]s, not in _extra: if that is the person's, erase by %[1]s too.", field)
+	}
 	mention := e.mention()
 	for _, rule := range after.Rules {
 		remains(mention.in(rule.Where+" "+rule.Reason), "The text of the rule %s names the person. Withdraw it and erase again to remove that.", rule.ID)

@@ -15,16 +15,30 @@ func followFields(e sql.Expr, fields []schema.Field) sql.Expr {
 	return sql.Rewrite(e, func(node sql.Expr) sql.Expr {
 		path, asText := pathInExtra(node)
 		at := slices.IndexFunc(fields, func(f schema.Field) bool { return f.Path == path && !f.Type.List })
-		if at < 0 { // a file's column goes to a field whatever its letter case, and also by the field's name
-			at = slices.IndexFunc(fields, func(f schema.Field) bool {
-				return (event.Alike(f.Path, path) || event.Alike(f.Name, path)) && !f.Type.List
-			})
-		}
 		if !asText || at < 0 {
 			return nil
 		}
 		return &sql.Call{Name: "coalesce", Args: []sql.Expr{node, &sql.Cast{Operand: &sql.Column{Name: fields[at].Name}, Type: "varchar"}}}
 	})
+}
+
+// Lookalikes returns the fields that may have taken a file's column which a condition seeks in _extra. A column
+// goes to a field in any letter case, and also by the field's name. In JSON events those are other keys, so no rule follows them.
+func Lookalikes(condition string, fields []schema.Field) (names []string) {
+	e, err := sql.ParseExpr(condition)
+	if err != nil {
+		return nil
+	}
+	sql.Rewrite(e, func(node sql.Expr) sql.Expr {
+		path, _ := pathInExtra(node)
+		for _, f := range fields {
+			if path != "" && f.Path != path && (event.Alike(f.Path, path) || event.Alike(f.Name, path)) && !slices.Contains(names, f.Name) {
+				names = append(names, f.Name)
+			}
+		}
+		return nil
+	})
+	return names
 }
 
 // pathInExtra returns the dotted path that e extracts from _extra, or "", and whether it does so as text.

@@ -293,13 +293,18 @@ func TestRulesAndErasuresFollowAKeyIntoItsField(t *testing.T) {
 	}
 }
 
-func TestAnErasureFollowsAColumnIntoItsField(t *testing.T) {
+func TestAnErasureNamesAFieldThatItsKeyResembles(t *testing.T) {
 	const file = "at,price,Email\n2024-05-01T10:00:00Z,100,a@example.com\n2024-05-01T10:00:00Z,1,b@example.com\n"
 	s := startServer(t, tillConfig)
 	s.post(tillPath+"/events?missing=who", file, "Content-Type", "text/csv").expect(http.StatusOK)
 	s.restart(rewrite(tillConfig, "price: int", "price: int, email: string"))
 	s.post(tillPath+"/events?missing=who", file, "Content-Type", "text/csv").expect(http.StatusOK)
-	s.post(tillPath+"/erasures", `{"field": "_extra->>'Email'", "values": ["a@example.com"]}`).expect(http.StatusOK)
+	report := s.post(tillPath+"/erasures", `{"field": "_extra->>'Email'", "values": ["a@example.com"]}`)
+	if remains := fmt.Sprint(read[struct{ Remains []string }](report, http.StatusOK).Remains); !strings.Contains(remains, "erase by email too") {
+		t.Errorf("what remains is %s", remains)
+	}
+	s.takings(3, 102) // in JSON, `email` could be someone else's
+	s.post(tillPath+"/erasures", `{"field": "email", "values": ["a@example.com"]}`).expect(http.StatusOK)
 	s.takings(2, 2)
 }
 
