@@ -37,7 +37,7 @@ lint-python:
 	$(PYTHON_TOOL) mypy --config-file scripts/pyproject.toml $(PYTHON_FILES)
 
 lint-compose:
-	scripts/with-tools compose docker-compose --profile grafana config --quiet
+	env -u MILLRACE_TOKEN scripts/with-tools compose docker-compose --profile grafana config --quiet
 
 lint-console:
 	scripts/console lint

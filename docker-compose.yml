@@ -5,7 +5,7 @@ name: millrace
 x-token: &token
   MILLRACE_TOKEN: ${MILLRACE_TOKEN:-public-demo-token}
 x-read-token: &read-token
-  MILLRACE_READ_TOKEN: ${MILLRACE_READ_TOKEN:-read-${MILLRACE_TOKEN:-public-demo-token}}
+  MILLRACE_READ_TOKEN: ${MILLRACE_READ_TOKEN:-public-demo-read-token${MILLRACE_TOKEN:+${MILLRACE_READ_TOKEN:?set it whenever MILLRACE_TOKEN is set}}}
 x-store-keys: &store-keys
   AWS_ACCESS_KEY_ID: millrace
   AWS_SECRET_ACCESS_KEY: ${MILLRACE_STORE_SECRET:-public-demo-secret}

@@ -25,6 +25,9 @@ func tokenCommand() *cobra.Command {
 			if len(args) == 0 && command.Flags().Changed("scope") {
 				return errors.New("--scope is for a client's token: name it, as in `millrace token grafana --scope read`")
 			}
+			if len(scopes) == 0 {
+				return errors.New("--scope is empty: give ingest, read or admin")
+			}
 			for _, scope := range scopes {
 				if _, err := config.ParseScope(scope); err != nil {
 					return err
@@ -32,7 +35,7 @@ func tokenCommand() *cobra.Command {
 			}
 			token := rand.Text()
 			for _, name := range args {
-				command.PrintErrf("# Add this to the configuration, and reload:\nauth:\n  tokens:\n    %s: {sha256: %x, scopes: [%s]}\n",
+				command.PrintErrf("# Add this to the configuration, and reload:\nauth:\n  tokens:\n    %q: {sha256: %x, scopes: [%s]}\n",
 					name, sha256.Sum256([]byte(token)), strings.Join(scopes, ", "))
 			}
 			_, err := fmt.Fprintln(command.OutOrStdout(), token)

@@ -26,7 +26,7 @@ func (n *Node) authorize(c *gin.Context) {
 	case !known:
 		c.Header("WWW-Authenticate", "Bearer")
 		problem.Write(c.Writer, problem.New(http.StatusUnauthorized,
-			"the request lacks the server's token: send the header Authorization: Bearer TOKEN, or set MILLRACE_TOKEN for the millrace command"))
+			"the request has no token, or one that is unknown or revoked: send the header Authorization: Bearer TOKEN, or set MILLRACE_TOKEN for the millrace command"))
 	case c.FullPath() == "": // it gets a 404 or a 405
 		return
 	default:
