@@ -20,8 +20,9 @@ console:
 test:
 	go test ./...
 
+# Tests of sizes take minutes under the race detector, so only `make test` runs them.
 race:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave' ./...
 
 lint: lint-go lint-shell lint-python lint-compose lint-console
 
