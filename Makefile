@@ -21,8 +21,9 @@ test:
 	go test ./...
 
 # Tests of sizes take minutes under the race detector, so only `make test` runs them.
+# The real process would be compiled anew, and without the detector.
 race:
-	CGO_ENABLED=1 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave' ./...
+	CGO_ENABLED=1 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess' ./...
 
 lint: lint-go lint-shell lint-python lint-compose lint-console
 
