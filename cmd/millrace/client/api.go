@@ -89,6 +89,13 @@ func (c *Client) Send(ctx context.Context, dataset, key string, ndjson []byte) e
 	return err
 }
 
+// SendSkipping posts events so that the bad ones go to the rejects.
+func (c *Client) SendSkipping(ctx context.Context, dataset string, ndjson []byte) error {
+	header := http.Header{"Content-Type": {"application/x-ndjson"}}
+	_, _, err := c.do(ctx, http.MethodPost, datasetPath(dataset)+"/events?on_error=skip", header, bytes.NewReader(ndjson))
+	return err
+}
+
 func datasetPath(name string) string { return "/v1/datasets/" + url.PathEscape(name) }
 
 func runPath(dataset, id string) string { return datasetPath(dataset) + "/runs/" + url.PathEscape(id) }

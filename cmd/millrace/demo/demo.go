@@ -109,11 +109,11 @@ func play(ctx context.Context, server, folder string, o Options) error {
 	if _, err := c.StartRun(ctx, Dataset, client.Force{}); err != nil {
 		return err
 	}
-	trouble := &incidents{server: server, token: o.Token, shop: newShop(2), began: time.Now()}
+	trouble := &incidents{shop: newShop(2), began: time.Now()}
 	return traffic.Live(ctx, LiveRate, func() {
 		runs.observe(ctx)
 		if events := trouble.due(time.Now()); len(events) > 0 {
-			if err := trouble.send(ctx, events); err != nil && ctx.Err() == nil {
+			if err := c.SendSkipping(ctx, Dataset, events); err != nil && ctx.Err() == nil {
 				o.Logger.Warn("cannot send an incident's events", "error", err)
 			}
 			runs.observe(ctx)

@@ -1,14 +1,9 @@
 package demo
 
 import (
-	"bytes"
-	"context"
 	_ "embed" // for alertsConfig
 	"fmt"
-	"net/http"
 	"time"
-
-	"github.com/millrace/millrace/shared/problem"
 )
 
 // alertsConfig follows Config in the demo, whose incidents make these alerts fire and resolve.
@@ -24,10 +19,9 @@ const (
 
 // incidents plays a bad release again and again: the checkout fails, and the app sends events that do not fit.
 type incidents struct {
-	server, token string
-	shop          *shop
-	began         time.Time
-	played        int // seconds since began
+	shop   *shop
+	began  time.Time
+	played int // seconds since began
 }
 
 // due returns, as NDJSON, the events of the seconds that have begun by now and were not yet played.
@@ -51,25 +45,4 @@ func (i *incidents) due(now time.Time) []byte {
 		}
 	}
 	return out
-}
-
-// send posts events so that the bad ones go to the rejects.
-func (i *incidents) send(ctx context.Context, events []byte) error {
-	address := i.server + "/v1/datasets/" + Dataset + "/events?on_error=skip"
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(events))
-	if err != nil {
-		return err
-	}
-	if i.token != "" {
-		request.Header.Set("Authorization", "Bearer "+i.token)
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		return problem.Read(reply)
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -14,13 +15,9 @@ import (
 
 // authorize asks for a token, if the server has one, on all but the probes and what is the same on every server.
 func (n *Node) authorize(c *gin.Context) {
-	switch route := c.FullPath(); route {
-	case "/healthz", "/readyz", "/openapi.json", "/":
+	public := []string{"/healthz", "/readyz", "/openapi.json", "/"}
+	if slices.Contains(public, c.FullPath()) || strings.HasPrefix(c.FullPath(), "/assets/") {
 		return
-	default:
-		if strings.HasPrefix(route, "/assets/") {
-			return
-		}
 	}
 	switch grant, known := n.grantOf(c.Request); {
 	case !known:
