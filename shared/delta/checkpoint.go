@@ -17,9 +17,12 @@ import (
 const (
 	// checkpointInterval is the number of versions from one checkpoint to the next.
 	checkpointInterval = 20
-	// digestKey names a hash of the rows in a checkpoint's footer. Parquet's
-	// checksums leave out the footer, where one wrong bit can hide every txn.
-	digestKey = "millrace.digest.v1"
+	// checksumKey names a hash of the whole file in a checkpoint's footer. Parquet's own
+	// checksums leave the footer out, where one wrong bit can hide every txn or crash the reader.
+	checksumKey = "millrace.checksum"
+	// The value is checksumMark and then 16 hex digits, which are zeros while the hash is taken.
+	checksumMark  = "millrace-xxh3-v1:"
+	blankChecksum = "0000000000000000"
 )
 
 // hint is the content of _last_checkpoint.
@@ -76,22 +79,30 @@ func (s *State) actions() []action {
 	return actions
 }
 
-func digest(actions []action) (string, error) {
-	data, err := encodeCommit(actions)
-	return fmt.Sprintf("%016x", xxh3.Hash(data)), err
+// checksum returns where a checkpoint's checksum stands, and what it should be.
+// Other writers' checkpoints have none.
+func checksum(data []byte) (stored []byte, want string) {
+	mark := bytes.LastIndex(data, []byte(checksumMark))
+	from, to := mark+len(checksumMark), mark+len(checksumMark)+len(blankChecksum)
+	if mark < 0 || to > len(data) {
+		return nil, ""
+	}
+	return data[from:to], fmt.Sprintf("%016x", xxh3.Hash(slices.Concat(data[:from], []byte(blankChecksum), data[to:])))
 }
 
 func encodeCheckpoint(actions []action) ([]byte, error) {
-	sum, err := digest(actions)
-	if err != nil {
-		return nil, err
-	}
 	var data bytes.Buffer
-	err = parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(digestKey, sum))
+	err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy),
+		parquet.KeyValueMetadata(checksumKey, checksumMark+blankChecksum))
+	stored, want := checksum(data.Bytes())
+	copy(stored, want)
 	return data.Bytes(), err
 }
 
 func decodeCheckpoint(data []byte, version int64, timeColumn string) (state *State, err error) {
+	if stored, want := checksum(data); string(stored) != want {
+		return nil, fmt.Errorf("the file has checksum %q, expected %q", want, stored)
+	}
 	// parquet-go panics on some files that do not fit the rows asked for.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -109,12 +120,6 @@ func decodeCheckpoint(data []byte, version int64, timeColumn string) (state *Sta
 	b := newBuilder(emptyState(), timeColumn)
 	if err := b.apply(version, actions); err != nil {
 		return nil, err
-	}
-	// Other writers' checkpoints have no digest.
-	if want, ok := file.Lookup(digestKey); ok {
-		if got, err := digest(actions); err != nil || got != want {
-			return nil, fmt.Errorf("the rows have digest %q, expected %q", got, want)
-		}
 	}
 	return b.finish(), nil
 }
