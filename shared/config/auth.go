@@ -43,9 +43,16 @@ func (g Grant) Allows(s Scope) bool {
 	return slices.Contains(g.Scopes, s) || slices.Contains(g.Scopes, AdminScope)
 }
 
-func readAuth(n node) (token string, grants []Grant) {
+// Auth says who may do what.
+type Auth struct {
+	Token  string  // the server's own; empty if there is none
+	Grants []Grant // the tokens of clients
+}
+
+func readAuth(n node, _ *Config) Auth {
+	var grants []Grant
 	auth := n.concealed().section("token", "tokens")
-	token = readToken(auth.get("token"))
+	token := readToken(auth.get("token"))
 	owners := map[[sha256.Size]byte]string{sha256.Sum256([]byte(token)): "the server"}
 	for _, e := range auth.get("tokens").resources("grafana: {sha256: 9f86d0…, scopes: [read]}") {
 		g := readGrant(e)
@@ -57,7 +64,7 @@ func readAuth(n node) (token string, grants []Grant) {
 		}
 		owners[g.Hash], grants = g.Name, append(grants, g)
 	}
-	return token, grants
+	return Auth{token, grants}
 }
 
 func readGrant(e entry) Grant {

@@ -31,8 +31,7 @@ type Config struct {
 	Alerts       []Alert
 	Targets      []Target
 	Origins      []string // of the pages that may use the API
-	Token        string   // the server's own; empty if there is none
-	Grants       []Grant  // the tokens of clients
+	Auth
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -111,10 +110,10 @@ func readConfig(root node) *Config {
 		Kafka:    readKafka(top.get("kafka")),
 		Roles:    readRoles(top.get("roles")),
 	}
-	c.Token, c.Grants = readAuth(top.get("auth"))
 	c.Housekeeping = readHousekeeping(top.get("housekeeping"))
 	c.Views = readViews(top.get("views"), c.Datasets)
 	c.Targets, c.Origins = readTargets(top.get("notify")), readOrigins(top.get("http"))
 	c.Alerts = readAlerts(top.get("alerts"), c)
+	c.Auth = readAuth(top.get("auth"), c)
 	return c
 }

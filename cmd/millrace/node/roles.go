@@ -83,17 +83,6 @@ func (n *Node) checkRoles() error {
 	return nil
 }
 
-// findPeers makes a client of each role that other roles call, and that this process does not run.
-func (n *Node) findPeers() {
-	n.peers = map[Role]remote.Peer{}
-	for _, role := range []Role{Speed, Serving, Batch} {
-		if !n.runsAny(role) {
-			n.peers[role] = remote.NewPeer(role, n.address(role), n.options.Config.Token, n.options.Config.Store)
-			n.closers = append(n.closers, n.peers[role].Close)
-		}
-	}
-}
-
 // startRoles gives the query layer each other layer itself, or a client of it.
 func (n *Node) startRoles(e *edition) {
 	var checks []func(context.Context, *dataset.Handle) error
