@@ -9,21 +9,21 @@ import (
 )
 
 // withoutMissing returns a snapshot less the outputs whose files are gone from
-// the store, so that a plan built on it computes them again. It lists all of
+// the store or torn, so that a plan built on it computes them again. It lists all of
 // the dataset's files, so it is done at start and not for every run.
 func (r *runner) withoutMissing(ctx context.Context, m *snapshot.Manifest) (whole *snapshot.Manifest, anyMissing bool, err error) {
-	present := map[string]bool{}
+	sizes := map[string]int64{}
 	for _, folder := range []string{"views/", "keys/"} {
 		infos, err := r.Store.List(ctx, folder+r.Name+"/", "")
 		if err != nil {
 			return nil, false, err
 		}
 		for _, info := range infos {
-			present[info.Key] = true
+			sizes[info.Key] = info.Size
 		}
 	}
 	lacks := func(files []snapshot.File) bool {
-		missing := slices.ContainsFunc(files, func(f snapshot.File) bool { return !present[f.Key] })
+		missing := slices.ContainsFunc(files, func(f snapshot.File) bool { return sizes[f.Key] != f.Size })
 		anyMissing = anyMissing || missing
 		return missing
 	}

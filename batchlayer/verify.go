@@ -29,6 +29,9 @@ func (r *runner) verify(ctx context.Context, p rangeParams) (verdict runs.Verdic
 	}
 	verdict.Faults, verdict.Unchecked = []runs.Fault{}, []string{}
 	err = r.keeper.alone(ctx, func() error { // so that the snapshot's files stay
+		if err := r.checkDocuments(store.WithoutCache(ctx), &verdict); err != nil {
+			return err
+		}
 		m, err := r.Snapshots.Refresh(ctx)
 		if err != nil {
 			return err
@@ -55,11 +58,11 @@ func (r *runner) verify(ctx context.Context, p rangeParams) (verdict runs.Verdic
 				}
 			}
 		}
-		if err := a.checkRecords(ctx); err != nil {
-			return err
-		}
 		return a.checkNewer(store.WithoutCache(ctx), version, span)
 	})
+	if errors.Is(err, store.ErrDamaged) && len(verdict.Faults) > 0 {
+		verdict.Unchecked, err = append(verdict.Unchecked, "the rest of the data, as a damaged file describes it"), nil
+	}
 	return verdict, err
 }
 
@@ -89,20 +92,6 @@ func (a audit) judge(f runs.Fault, err error, remedy string) error {
 }
 
 const restoreIt = "restore it from a backup"
-
-// checkRecords reads the rules, and the records of loads and erasures.
-func (a audit) checkRecords(ctx context.Context) error {
-	_, loadsErr := a.listLoads(ctx, "")
-	_, erasuresErr := a.listErasures(ctx)
-	for _, err := range []error{loadsErr, erasuresErr} {
-		if errors.Is(err, store.ErrUnavailable) || ctx.Err() != nil {
-			return cmp.Or(ctx.Err(), err)
-		} else if err != nil {
-			a.fault(runs.Fault{}, "%v", err)
-		}
-	}
-	return nil
-}
 
 // checkNewer reads the master files that came after the snapshot, and the rejects.
 func (a audit) checkNewer(ctx context.Context, then *master.Version, span calendar.Span) error {

@@ -115,7 +115,7 @@ func (l *Layer) Prepare(ctx context.Context, name string, number int64) error {
 		return err
 	}
 	before, err := d.Snapshots.Get(ctx, m.Number-1)
-	if errors.Is(err, snapshot.ErrExpired) {
+	if errors.Is(err, snapshot.ErrExpired) || errors.Is(err, store.ErrDamaged) {
 		before = snapshot.Empty()
 	} else if err != nil {
 		return err

@@ -71,6 +71,20 @@ func (r *Reader) Bounds(group int, name string) (least, most int64, ok bool) {
 	return intBounds(&r.groups[group].Columns[i].MetaData.Statistics, r.fields[i].Type)
 }
 
+// Nulls returns how many rows are null in each column, by name. It leaves out
+// lists, whose statistics count empty lists and null items too.
+func (r *Reader) Nulls() map[string]int64 {
+	nulls := map[string]int64{}
+	for _, group := range r.groups {
+		for i, f := range r.fields {
+			if !f.Type.List {
+				nulls[f.Name] += group.Columns[i].MetaData.Statistics.NullCount
+			}
+		}
+	}
+	return nulls
+}
+
 // Read returns a whole row group: those of the named columns that the file has,
 // in the order named, or all if none is named. The block owns its memory.
 //

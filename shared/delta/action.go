@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/millrace/millrace/shared/store"
 )
 
 const (
@@ -24,7 +26,8 @@ type action struct {
 }
 
 type commitInfo struct {
-	ID         string `json:"txnId"` // makes each commit's bytes unique
+	Checksum   string `json:"millrace.checksum"` // of the whole commit
+	ID         string `json:"txnId"`             // makes each commit's bytes unique
 	Timestamp  int64  `json:"timestamp"`
 	Operation  string `json:"operation"`
 	EngineInfo string `json:"engineInfo"`
@@ -90,7 +93,7 @@ func encodeCommit(actions []action) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return data.Bytes(), nil
+	return store.SetChecksum(data.Bytes()), nil
 }
 
 func decodeCommit(data []byte) ([]action, error) {

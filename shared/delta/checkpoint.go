@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/zeebo/xxh3"
 
 	"github.com/millrace/millrace/shared/store"
 )
@@ -20,9 +19,6 @@ const (
 	// checksumKey names a hash of the whole file in a checkpoint's footer. Parquet's own
 	// checksums leave the footer out, where one wrong bit can hide every txn or crash the reader.
 	checksumKey = "millrace.checksum"
-	// The value is checksumMark and then 16 hex digits, which are zeros while the hash is taken.
-	checksumMark  = "millrace-xxh3-v1:"
-	blankChecksum = "0000000000000000"
 )
 
 // hint is the content of _last_checkpoint.
@@ -79,30 +75,14 @@ func (s *State) actions() []action {
 	return actions
 }
 
-// checksum returns where a checkpoint's checksum stands, and what it should be.
-// Other writers' checkpoints have none.
-func checksum(data []byte) (stored []byte, want string) {
-	mark := bytes.LastIndex(data, []byte(checksumMark))
-	from, to := mark+len(checksumMark), mark+len(checksumMark)+len(blankChecksum)
-	if mark < 0 || to > len(data) {
-		return nil, ""
-	}
-	return data[from:to], fmt.Sprintf("%016x", xxh3.Hash(slices.Concat(data[:from], []byte(blankChecksum), data[to:])))
-}
-
 func encodeCheckpoint(actions []action) ([]byte, error) {
 	var data bytes.Buffer
-	err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy),
-		parquet.KeyValueMetadata(checksumKey, checksumMark+blankChecksum))
-	stored, want := checksum(data.Bytes())
-	copy(stored, want)
-	return data.Bytes(), err
+	err := parquet.Write(&data, actions, parquet.Compression(&parquet.Snappy), parquet.KeyValueMetadata(checksumKey, store.BlankChecksum))
+	return store.SetChecksum(data.Bytes()), err
 }
 
+// decodeCheckpoint must be given only bytes whose checksum has matched: parquet-go is not memory-safe on others.
 func decodeCheckpoint(data []byte, version int64, timeColumn string) (state *State, err error) {
-	if stored, want := checksum(data); string(stored) != want {
-		return nil, fmt.Errorf("the file has checksum %q, expected %q", want, stored)
-	}
 	// parquet-go panics on some files that do not fit the rows asked for.
 	defer func() {
 		if cause := recover(); cause != nil {

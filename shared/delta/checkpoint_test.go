@@ -43,7 +43,7 @@ func TestTombstonesPassFromCheckpointToCheckpoint(t *testing.T) {
 	base := grow(t, table, 1)
 	_, err := table.Commit(t.Context(), base, delta.Change{Remove: base.Files[:1]})
 	must(t, err)
-	must(t, store.PutBytes(t.Context(), s, logKey(3, "json"), []byte(`{"remove":{"path":"expired","deletionTimestamp":1}}`)))
+	must(t, store.PutBytes(t.Context(), s, logKey(3, "json"), commitOf(`{"remove":{"path":"expired","deletionTimestamp":1}}`)))
 	grow(t, table, 20)
 	grow(t, open(s), 40)
 

@@ -54,7 +54,7 @@ func (t *Table) commit(ctx context.Context, base *State, c Change) (*State, erro
 	if err != nil {
 		return nil, err
 	}
-	info := commitInfo{ID: uuid.NewString(), Timestamp: now.UnixMilli(), Operation: "WRITE", EngineInfo: "Millrace"}
+	info := commitInfo{Checksum: store.BlankChecksum, ID: uuid.NewString(), Timestamp: now.UnixMilli(), Operation: "WRITE", EngineInfo: "Millrace"}
 	if c.Rearrange {
 		info.Operation = "OPTIMIZE"
 	}

@@ -1,7 +1,9 @@
 package delta_test
 
 import (
+	"errors"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,15 +54,45 @@ func TestBadLogsAreRefused(t *testing.T) {
 		"reader 1 and writer 4": `{"protocol":{"minReaderVersion":1,"minWriterVersion":4}}`,
 		"partitioned by _date":  `{"metaData":{"format":{"provider":"parquet"},"partitionColumns":[]}}`,
 		"no numRecords":         `{"add":{"path":"x"}}`,
-		"line 2":                `{"commitInfo":{}}` + "\n" + `{"add":{"pa`,
-		"commit is empty":       ``,
+		"line 2":                `{"add":{"pa`,
 	} {
 		s := storetest.NewMemory()
 		table := open(s)
 		grow(t, table, 0)
-		must(t, store.PutBytes(t.Context(), s, logKey(1, "json"), []byte(commit)))
+		must(t, store.PutBytes(t.Context(), s, logKey(1, "json"), commitOf(commit)))
 		_, err := table.Latest(t.Context())
 		expectRefusal(t, err, want)
+	}
+}
+
+func TestADamagedCommitIsNamedUnlessACheckpointCoversIt(t *testing.T) {
+	s := storetest.NewMemory()
+	writer, behind := open(s), open(s)
+	grow(t, writer, 17)
+	latest(t, behind)
+	want := grow(t, writer, 21)
+
+	must(t, store.PutBytes(t.Context(), s, logKey(19, "json"), nil))
+	expectState(t, latest(t, behind), want)
+	_, err := open(s).At(t.Context(), 19)
+	expectRefusal(t, err, logKey(19, "json"))
+
+	key := logKey(21, "json")
+	sound, err := store.ReadAll(t.Context(), s, key)
+	must(t, err)
+	for at := range sound {
+		flipped := slices.Clone(sound)
+		flipped[at] ^= 1 << (at % 8)
+		for _, damaged := range [][]byte{flipped, sound[:at]} {
+			must(t, store.PutBytes(t.Context(), s, key, damaged))
+			if at%64 == 0 { // each look for a checkpoint decodes one
+				_, err = open(s).Latest(t.Context())
+				expectRefusal(t, err, key)
+			}
+			if _, err = store.ReadChecked(t.Context(), s, key); !errors.Is(err, store.ErrDamaged) {
+				t.Fatalf("damage at byte %d gives %v", at, err)
+			}
+		}
 	}
 }
 

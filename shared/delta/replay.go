@@ -45,7 +45,10 @@ func (t *Table) replay(ctx context.Context, start *State, required, limit int64)
 	var b *builder
 	for version := start.Version + 1; version <= limit; version++ {
 		key := t.versionKey(version, commitSuffix)
-		data, err := store.ReadAll(ctx, t.store, key)
+		data, err := store.ReadChecked(ctx, t.store, key)
+		if errors.Is(err, store.ErrDamaged) {
+			return t.replayPast(ctx, version, required, limit, err)
+		}
 		if errors.Is(err, store.ErrNotFound) {
 			if version > required {
 				break
@@ -72,6 +75,19 @@ func (t *Table) replay(ctx context.Context, start *State, required, limit int64)
 	return b.finish(), nil
 }
 
+// replayPast goes on from a checkpoint that covers a damaged commit. Without one it returns damage.
+func (t *Table) replayPast(ctx context.Context, damaged, required, limit int64, damage error) (*State, error) {
+	start, _, err := t.findCheckpoint(ctx, damaged, limit)
+	if err != nil {
+		return nil, err
+	}
+	if start.Version < damaged {
+		return nil, damage
+	}
+	slog.WarnContext(ctx, "passed over a damaged commit, which a checkpoint covers", "key", t.versionKey(damaged, commitSuffix))
+	return t.replay(ctx, start, required, limit)
+}
+
 // findCheckpoint returns the state in the newest sound checkpoint up to limit,
 // or else the empty state, and the last version in the log. It lists versions
 // below from only if it has to.
@@ -85,11 +101,13 @@ func (t *Table) findCheckpoint(ctx context.Context, from, limit int64) (state *S
 			continue
 		}
 		key := t.versionKey(version, checkpointSuffix)
-		data, err := store.ReadAll(ctx, t.store, key)
-		if err != nil {
+		data, err := store.ReadChecked(ctx, t.store, key)
+		if err == nil {
+			state, err = decodeCheckpoint(data, version, t.timeColumn)
+		} else if !errors.Is(err, store.ErrDamaged) {
 			return nil, 0, err
 		}
-		if state, err = decodeCheckpoint(data, version, t.timeColumn); err == nil {
+		if err == nil {
 			t.noteCheckpoint(version)
 			return state, last, nil
 		}

@@ -40,6 +40,11 @@ func logKey(version int, suffix string) string {
 	return fmt.Sprintf("%s%020d.%s", logPrefix, version, suffix)
 }
 
+// commitOf gives lines of actions the checksum that a commit needs.
+func commitOf(lines string) []byte {
+	return store.SetChecksum([]byte(`{"commitInfo":{"millrace.checksum":"` + store.BlankChecksum + "\"}}\n" + lines))
+}
+
 func fields(more ...column.Field) []column.Field {
 	return append([]column.Field{{Name: "Time", Type: column.Timestamp()}, {Name: "n", Type: column.Int()}}, more...)
 }

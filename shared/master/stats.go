@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/column"
@@ -106,26 +105,17 @@ func (t *Table) gapsOfFile(ctx context.Context, f delta.File, late map[string]bo
 	})
 }
 
-// nullsInFooter leaves out lists, whose statistics count empty lists and null items too.
 func (t *Table) nullsInFooter(ctx context.Context, f delta.File) (map[string]int64, error) {
 	object, err := t.store.Open(ctx, t.Key(f))
 	if err != nil {
 		return nil, err
 	}
 	defer object.Close()
-	file, err := parquet.OpenFile(object, object.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.SkipMagicBytes(true))
+	r, err := t.open(f, object)
 	if err != nil {
 		return nil, err
 	}
-	nulls := map[string]int64{}
-	for _, group := range file.Metadata().RowGroups {
-		for _, chunk := range group.Columns {
-			if path := chunk.MetaData.PathInSchema; len(path) == 1 {
-				nulls[path[0]] += chunk.MetaData.Statistics.NullCount
-			}
-		}
-	}
-	return nulls, nil
+	return r.Nulls(), nil
 }
 
 // GapColumns returns the columns that GapsOf needs.

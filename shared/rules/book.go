@@ -61,10 +61,9 @@ func (b Book) read(ctx context.Context) (list List, number int64, err error) {
 
 // Forget blanks the lists that were replaced over grace ago. Their numbers stay taken.
 func (b Book) Forget(ctx context.Context, grace time.Duration) error {
-	const blankSize = len(`{"format":1,"value":null}`)
 	infos, err := b.Store.List(ctx, b.prefix(), "")
 	for i := 0; i < len(infos)-1 && err == nil; i++ {
-		if infos[i].Size > int64(blankSize) && (grace == 0 || time.Since(infos[i+1].Modified) > grace) {
+		if infos[i].Size > store.NullSize && (grace == 0 || time.Since(infos[i+1].Modified) > grace) {
 			err = store.PutJSON[List](ctx, b.Store, infos[i].Key, format, nil)
 		}
 	}

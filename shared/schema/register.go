@@ -2,7 +2,6 @@ package schema
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -14,12 +13,6 @@ import (
 )
 
 const formatVersion = 1
-
-// document is one stored version of a schema.
-type document struct {
-	Format int    `json:"format"`
-	Schema Schema `json:"schema"`
-}
 
 // Register makes declared the dataset's schema and returns it, followed by the
 // fields that only earlier versions declared, which are Retired. It refuses to
@@ -52,12 +45,8 @@ func register(ctx context.Context, s store.Store, prefix string, declared Schema
 				return next, nil
 			}
 		}
-		data, err := json.Marshal(document{Format: formatVersion, Schema: next})
-		if err != nil {
-			return Schema{}, err
-		}
 		// The document needs no id: a rival that wrote the same bytes did our work.
-		if err := store.Commit(ctx, s, fmt.Sprintf("%s%020d.json", prefix, version+1), data); !errors.Is(err, store.ErrExists) {
+		if err := store.CommitJSON(ctx, s, fmt.Sprintf("%s%020d.json", prefix, version+1), formatVersion, next); !errors.Is(err, store.ErrExists) {
 			return next, err
 		}
 	}
@@ -72,10 +61,7 @@ func latest(ctx context.Context, s store.Store, prefix string) (Schema, uint64, 
 	for _, object := range slices.Backward(objects) {
 		if version, ok := versionOf(object.Key); ok {
 			stored, err := read(ctx, s, object.Key)
-			if err != nil {
-				return Schema{}, 0, fmt.Errorf("cannot read %s: %w", object.Key, err)
-			}
-			return stored, version, nil
+			return stored, version, err
 		}
 	}
 	return Schema{}, 0, nil
@@ -100,7 +86,7 @@ func Latecomers(ctx context.Context, s store.Store, dataset string, fields []Fie
 		}
 		stored, err := read(ctx, s, object.Key)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", object.Key, err)
+			return nil, err
 		}
 		for _, f := range fields {
 			if !slices.ContainsFunc(stored.Fields, func(old Field) bool { return old.Name == f.Name && !old.Retired }) {
@@ -112,19 +98,14 @@ func Latecomers(ctx context.Context, s store.Store, dataset string, fields []Fie
 }
 
 func read(ctx context.Context, s store.Store, key string) (Schema, error) {
-	data, err := store.ReadAll(ctx, s, key)
+	stored, err := store.GetJSON[Schema](ctx, s, key, formatVersion)
 	if err != nil {
 		return Schema{}, err
 	}
-	var doc document
-	err = json.Unmarshal(data, &doc)
-	switch {
-	case doc.Format > formatVersion:
-		return Schema{}, fmt.Errorf("it has format %d, and this version reads format %d; upgrade Millrace", doc.Format, formatVersion)
-	case err != nil:
-		return Schema{}, err
+	if err := stored.Validate(); err != nil {
+		return Schema{}, fmt.Errorf("cannot read %s: %w", key, err)
 	}
-	return doc.Schema, doc.Schema.Validate()
+	return stored, nil
 }
 
 // grow returns declared with the stored fields that it leaves out.

@@ -76,7 +76,7 @@ func TestRegisteredSchemaOnlyGrows(t *testing.T) {
 		_, err := schema.Register(t.Context(), s, "e", declared)
 		refused(t, err, cause)
 	}
-	if err := store.PutBytes(t.Context(), s, "schemas/e/00000000000000000004.json", []byte(`{"format":2}`)); err != nil {
+	if err := store.PutJSON(t.Context(), s, "schemas/e/00000000000000000004.json", 2, "unknown"); err != nil {
 		t.Fatal(err)
 	}
 	_, err := schema.Register(t.Context(), s, "e", zoned)

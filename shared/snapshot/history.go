@@ -2,9 +2,9 @@ package snapshot
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"github.com/google/uuid"
@@ -23,8 +23,8 @@ var ErrConflict = errors.New("another run published a snapshot first")
 
 // History is the snapshots of one dataset, numbered from 1 without gaps. It is safe for concurrent use.
 type History struct {
-	store  store.Store
-	prefix string
+	store   store.Store
+	dataset string
 
 	mu      sync.Mutex
 	latest  *Manifest
@@ -34,7 +34,7 @@ type History struct {
 
 // Open finds a dataset's newest snapshot.
 func Open(ctx context.Context, s store.Store, dataset string) (*History, error) {
-	h := &History{store: s, prefix: "snapshots/" + dataset + "/", latest: Empty()}
+	h := &History{store: s, dataset: dataset, latest: Empty()}
 	for expired := int64(0); ; {
 		kept, err := h.Kept(ctx)
 		if err != nil || len(kept) == 0 {
@@ -44,14 +44,18 @@ func Open(ctx context.Context, s store.Store, dataset string) (*History, error) 
 		if newest == expired {
 			return nil, fmt.Errorf("the snapshots after %s are gone", h.key(newest))
 		}
-		if _, err = h.Get(ctx, newest); !errors.Is(err, ErrExpired) {
+		if _, err = h.Get(ctx, newest); errors.Is(err, store.ErrDamaged) {
+			return nil, h.newestIsDamaged(newest)
+		} else if !errors.Is(err, ErrExpired) {
 			return h, err
 		}
 		expired = newest // there is a newer one since the listing
 	}
 }
 
-func (h *History) key(number int64) string { return fmt.Sprintf("%s%020d.json", h.prefix, number) }
+func (h *History) prefix() string { return "snapshots/" + h.dataset + "/" }
+
+func (h *History) key(number int64) string { return fmt.Sprintf("%s%020d.json", h.prefix(), number) }
 
 // Latest returns the newest snapshot seen, and a channel that closes when there is a newer one.
 func (h *History) Latest() (*Manifest, <-chan struct{}) {
@@ -63,33 +67,37 @@ func (h *History) Latest() (*Manifest, <-chan struct{}) {
 // Refresh looks for snapshots that other processes published, and returns the newest.
 func (h *History) Refresh(ctx context.Context) (*Manifest, error) {
 	latest, _ := h.Latest()
+	damaged := false // the last one read, which matters only if none follows
 	for number := latest.Number + 1; ; number++ {
-		if _, err := h.Get(ctx, number); errors.Is(err, store.ErrNotFound) {
+		switch _, err := h.Get(ctx, number); {
+		case errors.Is(err, store.ErrNotFound) && damaged:
+			return nil, h.newestIsDamaged(number - 1)
+		case errors.Is(err, store.ErrNotFound):
 			latest, _ = h.Latest()
 			return latest, nil
-		} else if err != nil && !errors.Is(err, ErrExpired) {
+		case err == nil || errors.Is(err, ErrExpired):
+			damaged = false
+		case errors.Is(err, store.ErrDamaged):
+			damaged = true
+		default:
 			return nil, err
 		}
 	}
 }
 
-// Get returns a snapshot by its number, or store.ErrNotFound or ErrExpired.
+// Get returns a snapshot by its number, or store.ErrNotFound, store.ErrDamaged or ErrExpired.
 func (h *History) Get(ctx context.Context, number int64) (*Manifest, error) {
 	if m := h.known(number); m != nil {
 		return m, nil
 	}
-	data, err := store.ReadAll(ctx, h.store, h.key(number))
+	m, err := store.GetJSON[*Manifest](ctx, h.store, h.key(number), format)
+	if errors.Is(err, store.ErrDamaged) {
+		m, err = h.mend(ctx, number, err)
+	}
 	if err != nil {
 		return nil, err
 	}
-	m := new(Manifest)
-	if err := json.Unmarshal(data, m); err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", h.key(number), err)
-	}
-	if m.Format != format {
-		return nil, fmt.Errorf("cannot read %s: it has format %d, and this version reads format %d", h.key(number), m.Format, format)
-	}
-	if m.Expired {
+	if m == nil {
 		return nil, ErrExpired
 	}
 	h.remember(m)
@@ -128,16 +136,15 @@ func (h *History) Publish(ctx context.Context, base *Manifest, next Manifest) (*
 	if !next.Cut.Covers(base.Cut) {
 		return nil, fmt.Errorf("cannot publish a snapshot whose cut %v is before that of snapshot %d, %v", next.Cut, base.Number, base.Cut)
 	}
-	next.Format, next.ID, next.Number = format, uuid.NewString(), base.Number+1
-	data, err := json.Marshal(next)
-	if err != nil {
-		return nil, err
-	}
-	if err := store.Commit(ctx, h.store, h.key(next.Number), data); errors.Is(err, store.ErrExists) {
+	next.ID, next.Number = uuid.NewString(), base.Number+1
+	if err := store.CommitJSON(ctx, h.store, h.key(next.Number), format, &next); errors.Is(err, store.ErrExists) {
 		return nil, ErrConflict
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot publish snapshot %d: %w", next.Number, err)
 	}
 	h.remember(&next)
+	if err := h.putSpare(ctx, &next); err != nil {
+		slog.WarnContext(ctx, "cannot write a snapshot's spare copy; housekeeping tries again", "key", h.spareKey(), "error", err)
+	}
 	return &next, nil
 }

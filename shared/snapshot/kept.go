@@ -1,14 +1,12 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"path"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -19,8 +17,6 @@ import (
 )
 
 const (
-	// stubSize is more than any stub has, and less than any manifest.
-	stubSize = 100
 	// stubLife is far longer than a process could be paused and still build on the snapshot before.
 	stubLife = 30 * 24 * time.Hour
 	// firstMillis is where numbers start to mean times: 1971, in epoch milliseconds.
@@ -38,14 +34,14 @@ type Entry struct {
 
 // Kept returns the snapshots that have not expired, oldest first.
 func (h *History) Kept(ctx context.Context) (kept []Entry, err error) {
-	infos, err := h.store.List(ctx, h.prefix, "")
+	infos, err := h.store.List(ctx, h.prefix(), "")
 	for _, info := range infos {
 		number, err := strconv.ParseInt(strings.TrimSuffix(path.Base(info.Key), ".json"), 10, 64)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the number of the snapshot %s: %w", info.Key, err)
 		}
 		// A damaged newest manifest must not pass for a stub, or the one before would be served.
-		if info.Size >= stubSize || info.Key == infos[len(infos)-1].Key {
+		if info.Size != store.NullSize || info.Key == infos[len(infos)-1].Key {
 			kept = append(kept, Entry{Number: number, Written: info.Modified})
 		}
 	}
@@ -55,14 +51,17 @@ func (h *History) Kept(ctx context.Context) (kept []Entry, err error) {
 // Expire replaces the snapshots before a number with stubs, and returns how many.
 // Without the stub, a process that had not seen a snapshot could publish another under its number.
 func (h *History) Expire(ctx context.Context, before int64) (expired int64, err error) {
-	infos, err := h.store.List(ctx, h.prefix, "")
+	infos, err := h.store.List(ctx, h.prefix(), "")
 	for i := 0; i < len(infos)-1 && infos[i].Key < h.key(before) && err == nil; i++ {
-		if infos[i].Size >= stubSize {
-			err = store.PutBytes(ctx, h.store, infos[i].Key, fmt.Appendf(nil, `{"format":%d,"expired":true}`, format))
+		if infos[i].Size != store.NullSize {
+			err = store.PutJSON[*Manifest](ctx, h.store, infos[i].Key, format, nil)
 			expired++
 		} else if time.Since(infos[i].Modified) > stubLife {
 			err = h.store.Delete(ctx, infos[i].Key)
 		}
+	}
+	if err == nil {
+		err = h.renewSpare(ctx) // an old one would outlive an erasure
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -100,11 +99,7 @@ func (h *History) Find(ctx context.Context, ref Ref) (*Manifest, error) {
 	}
 	number := ref.Number
 	if !ref.Time.IsZero() {
-		number = first - 1 + int64(sort.Search(len(kept), func(i int) bool {
-			m, failure := h.Get(ctx, kept[i].Number)
-			err = cmp.Or(err, failure)
-			return failure != nil || m.Created.Truncate(time.Microsecond).After(ref.Time)
-		}))
+		number, err = h.newestAt(ctx, ref.Time, first, last)
 	}
 	switch {
 	case err != nil:
@@ -115,4 +110,29 @@ func (h *History) Find(ctx context.Context, ref Ref) (*Manifest, error) {
 		return nil, problem.New(http.StatusGone, "that snapshot is no longer kept, by housekeeping.keep_snapshots or an erasure: the oldest is %d", first)
 	}
 	return h.Get(ctx, number)
+}
+
+// newestAt returns the last of the snapshots first to last that was made by a time, or first-1.
+// A damaged one is an error only if it could be that one.
+func (h *History) newestAt(ctx context.Context, at time.Time, first, last int64) (int64, error) {
+	var doubt error // why the one after last could not be read
+	for first <= last {
+		middle := first + (last-first)/2
+		sound := middle
+		m, err := h.Get(ctx, sound)
+		damage := err
+		for errors.Is(err, store.ErrDamaged) && sound < last {
+			sound++
+			m, err = h.Get(ctx, sound)
+		}
+		switch {
+		case errors.Is(err, ErrExpired) || err == nil && !m.Created.Truncate(time.Microsecond).After(at):
+			first = sound + 1
+		case err == nil || errors.Is(err, store.ErrDamaged):
+			last, doubt = middle-1, damage
+		default:
+			return 0, err
+		}
+	}
+	return last, doubt
 }

@@ -17,7 +17,6 @@ import (
 
 // Manifest lists the view files that hold all events before a cut. It must not be changed.
 type Manifest struct {
-	Format        int       `json:"format"`
 	ID            string    `json:"id"`
 	Number        int64     `json:"number"`
 	Created       time.Time `json:"created"`
@@ -31,8 +30,7 @@ type Manifest struct {
 	Horizon int64 `json:"horizon,omitempty"`
 	// Erasures counts the erasures so far. What was cached under a lower count may hold erased events.
 	Erasures int64 `json:"erasures,omitempty"`
-	// Expired marks the stub that keeps the number of a deleted snapshot taken.
-	Expired  bool          `json:"expired,omitempty"`
+
 	Schema   schema.Schema `json:"schema"`
 	DedupeBy []string      `json:"dedupe_by,omitempty"`
 	Views    []View        `json:"views"`

@@ -6,15 +6,24 @@ import (
 	"fmt"
 )
 
-// document is a small JSON object that carries the version of its format.
+// document is a small JSON object that carries its checksum and the version of its format.
 type document[T any] struct {
-	Format int `json:"format"`
-	Value  T   `json:"value"`
+	Checksum string `json:"checksum"`
+	Format   int    `json:"format"`
+	Value    T      `json:"value"`
+}
+
+// NullSize is the size of a document whose value is null and whose format has one digit.
+const NullSize = int64(len(`{"checksum":"` + BlankChecksum + `","format":1,"value":null}`))
+
+func encodeDocument[T any](format int, value T) ([]byte, error) {
+	data, err := json.Marshal(document[T]{Checksum: BlankChecksum, Format: format, Value: value})
+	return SetChecksum(data), err
 }
 
 // PutJSON writes a value in the given format, over any that the key has.
 func PutJSON[T any](ctx context.Context, s Store, key string, format int, value T) error {
-	data, err := json.Marshal(document[T]{Format: format, Value: value})
+	data, err := encodeDocument(format, value)
 	if err != nil {
 		return err
 	}
@@ -23,17 +32,17 @@ func PutJSON[T any](ctx context.Context, s Store, key string, format int, value 
 
 // CommitJSON is PutJSON by Commit: it returns ErrExists if the key has another value.
 func CommitJSON[T any](ctx context.Context, s Store, key string, format int, value T) error {
-	data, err := json.Marshal(document[T]{Format: format, Value: value})
+	data, err := encodeDocument(format, value)
 	if err != nil {
 		return err
 	}
 	return Commit(ctx, s, key, data)
 }
 
-// GetJSON reads what PutJSON or CommitJSON wrote, and refuses another format.
+// GetJSON reads what PutJSON or CommitJSON wrote. It refuses another format, and damage with ErrDamaged.
 func GetJSON[T any](ctx context.Context, s Store, key string, format int) (T, error) {
 	var d document[T]
-	data, err := ReadAll(ctx, s, key)
+	data, err := ReadChecked(ctx, s, key)
 	if err != nil {
 		return d.Value, err
 	}

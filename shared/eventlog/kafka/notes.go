@@ -51,17 +51,19 @@ func (n notes) saveMarks(ctx context.Context, m *marks) (int64, error) {
 		b.Rows++
 	}
 	id := rand.Int64N(1<<53) + 1 // exact for any reader of the Delta log's JSON
-	return id, store.PutBytes(ctx, n.store, n.marksKey(id), column.AppendBlock(binary.LittleEndian.AppendUint64([]byte{format}, uint64(m.previous)), b))
+	data := column.AppendBlock(binary.LittleEndian.AppendUint64([]byte{format}, uint64(m.previous)), b)
+	return id, store.PutBytes(ctx, n.store, n.marksKey(id), store.SetChecksum(append(data, store.BlankChecksum...)))
 }
 
 // loadMarks returns the files from id back to a whole one or to the one after have.
 func (n notes) loadMarks(ctx context.Context, id, have int64) (files []*marks, err error) {
 	for id != 0 && id != have {
-		data, err := store.ReadAll(ctx, n.store, n.marksKey(id))
+		data, err := store.ReadChecked(ctx, n.store, n.marksKey(id))
 		if err != nil {
 			return nil, err
 		}
 		const headerSize = 9
+		data = data[:len(data)-len(store.BlankChecksum)]
 		if len(data) > 0 && data[0] != format {
 			return nil, unknownFormat(n.marksKey(id), int(data[0]))
 		}
