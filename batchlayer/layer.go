@@ -38,6 +38,7 @@ type Options struct {
 	Memory  int64 // bytes of groups, for all running tasks
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
+	Now     func() time.Time // the wall clock; nil for the machine's
 }
 
 // Speed is the speed layer, or a client of it.
