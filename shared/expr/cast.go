@@ -116,7 +116,7 @@ func listConversion(from, to valueType) kernel {
 		if items.Len() == 0 {
 			return lists, nil
 		}
-		each := &node{t: to.item(), name: "cast", args: []*node{{t: from.item()}}, lenient: in.node.lenient}
+		each := &node{t: to.item(), name: "cast", args: []*node{{t: from.item()}}, lenient: in.node.lenient, meter: in.node.meter}
 		var err error
 		lists.Items, err = convertItems(batch{node: each, args: []*column.Vector{items}, rows: items.Len()})
 		return lists, err

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"math/big"
 	"slices"
 	"strconv"
@@ -32,9 +33,35 @@ func (c *compiler) compile(e sql.Expr) *node {
 	if c.err != nil {
 		return nullNode(nullType)
 	}
+	c.keep(nodeBytes)
 	n := c.translate(e)
-	n.at = e.Pos()
+	n.at, n.confined = e.Pos(), n.confined && !matchesConstants(e)
 	return n
+}
+
+// nodeBytes is about what a term of an expression takes, parsed and compiled.
+const nodeBytes = 256
+
+// keep tells the meter of memory that lasts as long as the program.
+func (c *compiler) keep(bytes int) {
+	if c.scope.Meter != nil && c.err == nil {
+		c.err = c.scope.Meter(bytes)
+	}
+}
+
+// matchesConstants reports whether e only looks for a column's value among constants, which takes as long for any value.
+func matchesConstants(e sql.Expr) bool {
+	var operands []sql.Expr
+	if in, ok := e.(*sql.In); ok {
+		operands = append([]sql.Expr{in.Operand}, in.List...)
+	} else if b, ok := e.(*sql.Binary); ok && b.Op == "=" {
+		operands = []sql.Expr{b.Left, b.Right}
+	}
+	return len(operands) > 0 && !slices.ContainsFunc(operands, func(operand sql.Expr) bool {
+		_, isColumn := operand.(*sql.Column)
+		_, isLiteral := operand.(*sql.Literal)
+		return !isColumn && !isLiteral
+	})
 }
 
 func (c *compiler) translate(e sql.Expr) *node {
@@ -151,6 +178,7 @@ func (c *compiler) finish(n *node, inputs ...*node) *node {
 	if c.err != nil {
 		return nullNode(nullType)
 	}
+	n.meter, n.confined = c.scope.Meter, c.scope.Confined
 	if n.reads = readsOf(inputs); len(n.reads) > 0 {
 		return n
 	}
@@ -165,9 +193,12 @@ func (c *compiler) finish(n *node, inputs ...*node) *node {
 		if c.foldedBytes += valueBytes(v, 0); c.foldedBytes > maxFoldedBytes {
 			return c.fail(n.at, "the constants of this expression take more than %d MiB", maxFoldedBytes>>20)
 		}
+		c.keep(valueBytes(v, 0))
 		return &node{t: n.t, at: n.at, value: v}
 	case c.branches > 0:
 		return n
+	case !errors.As(err, new(*EvalError)):
+		c.err = err // the meter's
 	}
 	return c.fail(n.at, "%v", err)
 }
@@ -181,8 +212,14 @@ func (c *compiler) share(value *node, body func(value *node) *node) *node {
 	name := "\x00" + strconv.Itoa(c.temporaries)
 	result := body(&node{t: value.t, at: value.at, reads: []string{name}, isColumn: true})
 	others := &node{reads: slices.DeleteFunc(slices.Clone(result.reads), func(read string) bool { return read == name })}
+	meter := c.scope.Meter
 	return c.finish(&node{t: result.t, at: result.at, step: func(b *column.Block) (*column.Vector, error) {
+		loan := Loan{Meter: meter}
+		defer loan.End()
 		v, err := value.eval(b)
+		if err == nil {
+			err = loan.Add(v.Size())
+		}
 		if err != nil {
 			return nil, err
 		}

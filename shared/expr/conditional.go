@@ -55,8 +55,10 @@ func (c *compiler) choose(at int, conditions, results []*node) *node {
 	last := len(conditions)
 	unified := c.unifyBranches(at, slices.Concat(results[last:], results[:last]))
 	results = slices.Concat(unified[1:], unified[:1])
+	meter := c.scope.Meter
 	step := func(b *column.Block) (_ *column.Vector, err error) {
-		out, open := newPatchwork(results[0].t, b.Rows), allRows(nil, b.Rows)
+		out, open := newPatchwork(results[0].t, b.Rows, meter), allRows(nil, b.Rows)
+		defer out.loan.End()
 		var scratch []uint32
 		for i, result := range results {
 			rows := open
@@ -68,10 +70,12 @@ func (c *compiler) choose(at int, conditions, results []*node) *node {
 				open = without(open, rows)
 			}
 			v, err := result.evalRows(b, rows)
+			if err == nil {
+				err = out.set(rows, v)
+			}
 			if err != nil {
 				return nil, err
 			}
-			out.set(rows, v)
 		}
 		return out.Vector, nil
 	}
@@ -79,15 +83,18 @@ func (c *compiler) choose(at int, conditions, results []*node) *node {
 }
 
 func coalesce(c *call) *node {
-	args := c.unifyBranches(c.at, c.args)
+	args, meter := c.unifyBranches(c.at, c.args), c.scope.Meter
 	step := func(b *column.Block) (*column.Vector, error) {
-		out, open := newPatchwork(args[0].t, b.Rows), allRows(nil, b.Rows)
+		out, open := newPatchwork(args[0].t, b.Rows, meter), allRows(nil, b.Rows)
+		defer out.loan.End()
 		for _, arg := range args {
 			v, err := arg.evalRows(b, open)
 			if err != nil || len(open) == b.Rows && !v.MayHaveNulls() {
 				return v, err
 			}
-			out.set(open, v)
+			if err := out.set(open, v); err != nil {
+				return nil, err
+			}
 			count := 0
 			for i, row := range open {
 				open[count] = row
@@ -108,26 +115,34 @@ func nullIf(c *call) *node {
 
 // patchwork is a vector put together from the results of branches. It is
 // coded, so that a choice among constants stays a small dictionary.
-type patchwork struct{ *column.Vector }
+type patchwork struct {
+	*column.Vector
+	loan Loan
+}
 
-func newPatchwork(t valueType, rows int) patchwork {
-	return patchwork{column.Coded(column.New(t.Type), make([]uint32, rows))}
+func newPatchwork(t valueType, rows int, meter Meter) *patchwork {
+	return &patchwork{column.Coded(column.New(t.Type), make([]uint32, rows)), Loan{Meter: meter}}
 }
 
 // set copies the values of v to the given rows.
-func (p patchwork) set(rows []uint32, v *column.Vector) {
+func (p *patchwork) set(rows []uint32, v *column.Vector) error {
 	first := uint32(p.Dict.Len())
 	if v.Dict != nil && v.Dict.Len() <= len(rows) {
 		p.Dict.Append(v.Dict)
 		for i, row := range rows {
 			p.Codes[row] = first + v.Codes[i]
 		}
-		return
+		return p.loan.GrowTo(p.Size())
 	}
-	if len(rows) > 0 {
-		p.Dict.Append(v)
+	if len(rows) == 0 {
+		return nil
 	}
+	if err := p.loan.GrowTo(p.Size() + flatBytes(v)); err != nil {
+		return err
+	}
+	p.Dict.Append(v)
 	for i, row := range rows {
 		p.Codes[row] = first + uint32(i)
 	}
+	return nil
 }

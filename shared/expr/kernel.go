@@ -16,6 +16,8 @@ const (
 	maxFoldedBytes = 64 << 20
 	maxValueBytes  = 16 << 20
 	maxVectorBytes = 1 << 30
+
+	meterStep = 1 << 20
 )
 
 var (
@@ -147,8 +149,14 @@ func collect[T any](v *column.Vector, at func(int) T) []T {
 func build[T scalar](in batch, nulls []bool, f func(row int) (T, error)) (*column.Vector, error) {
 	t := in.node.t
 	out := column.New(t.Type)
-	put := writer[T](t, out, in.rows)
+	put, loan := writer[T](t, out, in.rows), Loan{Meter: in.node.meter}
+	defer loan.End()
 	for row := range in.rows {
+		if size := textBytes(out); size > loan.bytes/2+meterStep {
+			if err := loan.GrowTo(2 * size); err != nil { // growing copies it
+				return nil, err
+			}
+		}
 		err := errNull
 		if len(nulls) == 0 || !nulls[row] {
 			var value T
@@ -239,12 +247,16 @@ func wideWriter(t valueType, out *column.Vector, rows int) func(int, wide) error
 	}
 }
 
-func appendValue[T scalar](out *column.Vector, value T) error {
-	size := len(out.Data)
-	if out.Items != nil {
-		size = out.Items.Size()
+// textBytes returns the size of what can grow without bound in a flat vector.
+func textBytes(v *column.Vector) int {
+	if v.Items != nil {
+		return v.Items.Size()
 	}
-	if size > maxVectorBytes {
+	return len(v.Data)
+}
+
+func appendValue[T scalar](out *column.Vector, value T) error {
+	if textBytes(out) > maxVectorBytes {
 		return errTooMuch
 	}
 	switch x := any(value).(type) {

@@ -17,6 +17,8 @@ type node struct {
 	literal bool           // the constant was written out, so its type may adapt
 
 	isColumn bool
+	confined bool // as in Scope
+	meter    Meter
 
 	name    string // of the operator or function, for errors
 	args    []*node
@@ -82,7 +84,7 @@ func (n *node) eval(b *column.Block) (*column.Vector, error) {
 
 // codedSource returns the one column that n reads, if its dictionary is less work than the rows.
 func (n *node) codedSource(b *column.Block, rows int) *column.Vector {
-	if len(n.reads) == 1 {
+	if len(n.reads) == 1 && !n.confined {
 		if v := b.Column(n.reads[0]); v.Dict != nil && v.Dict.Len() <= rows {
 			return v
 		}
@@ -102,6 +104,8 @@ func (n *node) compute(b *column.Block) (*column.Vector, error) {
 	if n.step != nil {
 		return n.step(b)
 	}
+	loan := Loan{Meter: n.meter}
+	defer loan.End()
 	in := batch{node: n, rows: 1, args: make([]*column.Vector, len(n.args))}
 	for i, arg := range n.args {
 		if in.args[i] = arg.value; arg.value != nil {
@@ -113,29 +117,25 @@ func (n *node) compute(b *column.Block) (*column.Vector, error) {
 			return nil, err
 		case v.Constant():
 			in.args[i] = v.Dict
-		case tooLargeToFlatten(v):
-			return nil, &EvalError{"cannot compute an expression: " + errTooMuch.Error()}
-		default:
-			in.args[i], in.rows = v.Flat(), b.Rows
+			continue
+		case arg.isColumn && v.Dict == nil:
+			in.args[i], in.rows = v, b.Rows
+			continue
 		}
+		size := flatBytes(v)
+		if size > maxVectorBytes {
+			return nil, &EvalError{"cannot compute an expression: " + errTooMuch.Error()}
+		}
+		if err := loan.Add(size); err != nil {
+			return nil, err
+		}
+		in.args[i], in.rows = v.Flat(), b.Rows
 	}
 	out, err := n.kernel(in)
 	if err != nil || in.rows == b.Rows {
 		return out, err
 	}
 	return column.Repeat(out.Flat(), b.Rows), nil
-}
-
-// tooLargeToFlatten guards against a long dictionary entry being copied for many rows.
-func tooLargeToFlatten(v *column.Vector) bool {
-	if v.Dict == nil || len(v.Dict.Offsets) == 0 || v.Dict.Size()*v.Len() <= maxVectorBytes {
-		return false
-	}
-	size := 0
-	for row := 0; row < v.Len() && size <= maxVectorBytes; row++ {
-		size += valueBytes(v, row)
-	}
-	return size > maxVectorBytes
 }
 
 // valueBytes returns about how much memory a row takes.

@@ -24,6 +24,10 @@ type Scope struct {
 	Columns []column.Field
 	Lookups map[string]*Lookup
 	Now     time.Time // if zero, now() and its like are refused
+	Meter   Meter     // is told of the program's own size too
+	// Confined keeps a program from computing on the entries of a dictionary that its rows
+	// do not use. They may be of other customers' rows, and the time taken would tell of them.
+	Confined bool
 }
 
 // EvalError is a value that an expression cannot handle, such as text that is
@@ -82,7 +86,7 @@ func (c *compiler) unknown(at int, what, name string, known []string) *node {
 	return c.fail(at, "unknown %s %.80q%s", what, name, remedy)
 }
 
-// Compile checks e and prepares it for evaluation. Its error is a *sql.Error.
+// Compile checks e and prepares it for evaluation. Its error is a *sql.Error, or the meter's.
 func Compile(e sql.Expr, scope Scope) (*Program, error) {
 	c := compiler{scope: scope, functions: functions()}
 	root := c.compile(e)

@@ -54,7 +54,7 @@ func (s *Sink) ViewRows(spans []calendar.Span, summaries rollup.Summaries, load 
 				return err
 			}
 		}
-		if err := s.add(&s.rows, func() error { return s.table.AddFiner(via, cmp.Or(rows, all), span) }); err != nil {
+		if err := s.add(&s.rows, func() error { return s.table.AddFiner(via, cmp.Or(rows, all), span, s.interrupted) }); err != nil {
 			return err
 		}
 	}

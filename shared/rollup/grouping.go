@@ -19,6 +19,7 @@ type grouping struct {
 	timeColumn      string
 	buckets         *calendar.Buckets
 	keys            []key
+	meter           expr.Meter
 }
 
 type key struct {
@@ -31,7 +32,7 @@ func compileGrouping(spec Grouping, buckets *calendar.Buckets, timeColumn string
 	if err != nil {
 		return nil, err
 	}
-	g := &grouping{timeColumn: timeColumn, buckets: buckets, once: spec.Once}
+	g := &grouping{timeColumn: timeColumn, buckets: buckets, once: spec.Once, meter: scope.Meter}
 	if g.where, err = compileAll(slices.DeleteFunc(slices.Clone(conditions), Unnests), scope); err != nil {
 		return nil, err
 	}
@@ -116,12 +117,13 @@ func (g *grouping) applyPiece(p piece, scratch *scratch, use consumer) error {
 	if err != nil || b.Rows == 0 {
 		return err
 	}
-	keys := make([]*column.Vector, 0, len(g.keys)+1)
+	keys, loan := make([]*column.Vector, 0, len(g.keys)+1), expr.Loan{Meter: g.meter}
+	defer loan.End()
 	if g.buckets != nil {
 		keys = append(keys, bucketStarts(g.buckets, b.Column(g.timeColumn), scratch))
 	}
 	for _, k := range g.keys {
-		v, err := k.program.Eval(b)
+		v, err := loan.Eval(k.program, b)
 		if err != nil {
 			return fmt.Errorf("%.200s: %w", k.SQL, err)
 		}

@@ -177,10 +177,12 @@ func (r *Rollup) Fields() []column.Field {
 // Project gives each the keys of the events that meet the condition, without
 // grouping, in one block or several. A block is valid only during the call.
 func (r *Rollup) Project(events *column.Block, each func(keys *column.Block) error) error {
-	return r.events.apply(events.Only(r.columns), new(scratch), nil, func(b *column.Block, keys []*column.Vector) error {
-		out := column.NewBlock(r.keys)
-		out.Rows, out.Columns = b.Rows, keys
-		return each(out)
+	return inChunks(events.Only(r.columns), r.stepRows(), func(b *column.Block, scratch *scratch) error {
+		return r.events.apply(b, scratch, nil, func(b *column.Block, keys []*column.Vector) error {
+			out := column.NewBlock(r.keys)
+			out.Rows, out.Columns = b.Rows, keys
+			return each(out)
+		})
 	})
 }
 

@@ -63,7 +63,7 @@ func TestSummariesGiveWhatTheEventsGive(t *testing.T) {
 			}
 		}
 		got, want := question.NewTable(), question.NewTable()
-		must(t, got.AddFiner(via, summary, span))
+		must(t, got.AddFiner(via, summary, span, func() error { return nil }))
 		must(t, want.AddEvents(events.Take(within)))
 		if summary.Rows > rows.Rows/8 || !maps.Equal(rowSet(got), rowSet(want)) {
 			t.Fatalf("a summary of %d rows gives other groups for %+v in %v", summary.Rows, spec, span)

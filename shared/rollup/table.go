@@ -1,6 +1,7 @@
 package rollup
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/millrace/millrace/shared/aggregate"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/expr"
 )
 
 // AtomicRows is how many events a table takes at a time: all of them or, after an
@@ -59,22 +61,30 @@ func (t *Table) Successor() *Table {
 // AddEvents aggregates events, which must have the rollup's Columns.
 func (t *Table) AddEvents(events *column.Block) error {
 	rehearse := func(b *column.Block, _ []*column.Vector) error {
-		_, err := t.inputs(b)
+		_, err := t.inputs(b, new(expr.Loan))
 		return err
 	}
-	return t.addEvents(events, rehearse, func() error { return nil })
+	return t.addEvents(events, AtomicRows, rehearse, func() error { return nil })
 }
 
 // AddEventsChecked is AddEvents for a table that is given up after any error.
 // It calls check after each bounded step, and stops if that fails.
 func (t *Table) AddEventsChecked(events *column.Block, check func() error) error {
-	return t.addEvents(events, nil, check)
+	return t.addEvents(events, t.rollup.stepRows(), nil, check)
 }
 
-func (t *Table) addEvents(events *column.Block, rehearse consumer, check func() error) error {
-	return inChunks(events.Only(t.rollup.columns), func(b *column.Block, scratch *scratch) error {
+// stepRows is how many rows a query takes at a time. Each may make a value for every key and state.
+func (r *Rollup) stepRows() int {
+	const usualWidth = 32
+	return AtomicRows / (1 + (len(r.keys)+len(r.states))/usualWidth)
+}
+
+func (t *Table) addEvents(events *column.Block, step int, rehearse consumer, check func() error) error {
+	return inChunks(events.Only(t.rollup.columns), step, func(b *column.Block, scratch *scratch) error {
 		return t.rollup.events.apply(b, scratch, rehearse, func(b *column.Block, keys []*column.Vector) error {
-			inputs, err := t.inputs(b)
+			loan := expr.Loan{Meter: t.rollup.events.meter}
+			defer loan.End()
+			inputs, err := t.inputs(b, &loan)
 			if err != nil {
 				return err
 			}
@@ -92,10 +102,10 @@ func (t *Table) addEvents(events *column.Block, rehearse consumer, check func() 
 	})
 }
 
-func (t *Table) inputs(b *column.Block) (inputs []input, err error) {
+func (t *Table) inputs(b *column.Block, loan *expr.Loan) (inputs []input, err error) {
 	inputs = make([]input, len(t.states))
 	for i, s := range t.rollup.states {
-		if inputs[i], err = s.evaluate(b); err != nil {
+		if inputs[i], err = s.evaluate(b, loan); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.spec.Name(), err)
 		}
 	}
@@ -103,18 +113,18 @@ func (t *Table) inputs(b *column.Block) (inputs []input, err error) {
 }
 
 // AddFiner aggregates those partial rows of a finer rollup, sorted by time, whose
-// buckets start in span. Each must lie wholly in one bucket.
-func (t *Table) AddFiner(via *Shortcut, sorted *column.Block, span calendar.Span) error {
-	return inChunks(between(sorted.Only(via.withTime), span), func(b *column.Block, scratch *scratch) error {
+// buckets start in span. Each must lie wholly in one bucket. It calls check as AddEventsChecked does.
+func (t *Table) AddFiner(via *Shortcut, sorted *column.Block, span calendar.Span, check func() error) error {
+	return inChunks(between(sorted.Only(via.withTime), span), t.rollup.stepRows(), func(b *column.Block, scratch *scratch) error {
 		return via.grouping.apply(b, scratch, nil, func(b *column.Block, keys []*column.Vector) error {
-			return t.merge(t.assign(keys, b.Rows, scratch), b)
+			return cmp.Or(t.merge(t.assign(keys, b.Rows, scratch), b), check())
 		})
 	})
 }
 
 // AddPartial merges a partial result of the same rollup.
 func (t *Table) AddPartial(partial *column.Block) error {
-	return inChunks(partial, func(b *column.Block, scratch *scratch) error {
+	return inChunks(partial, AtomicRows, func(b *column.Block, scratch *scratch) error {
 		keys, err := columnsOf(b, t.rollup.keys)
 		if err != nil {
 			return err
@@ -129,11 +139,11 @@ func (t *Table) AddEmpty(keys []*column.Vector, rows int) {
 	t.added -= int64(rows)
 }
 
-func inChunks(b *column.Block, each func(*column.Block, *scratch) error) error {
+func inChunks(b *column.Block, step int, each func(*column.Block, *scratch) error) error {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	for from := 0; from < b.Rows; from += AtomicRows {
-		if err := each(b.Slice(from, min(from+AtomicRows, b.Rows)), s); err != nil {
+	for from := 0; from < b.Rows; from += step {
+		if err := each(b.Slice(from, min(from+step, b.Rows)), s); err != nil {
 			return err
 		}
 	}
@@ -156,7 +166,7 @@ type input struct {
 	args     []*column.Vector
 }
 
-func (s state) evaluate(b *column.Block) (in input, err error) {
+func (s state) evaluate(b *column.Block, loan *expr.Loan) (in input, err error) {
 	if in.filtered = s.filter != nil; in.filtered {
 		if in.rows, err = s.filter.Select(b); err != nil || len(in.rows) == 0 {
 			return in, err
@@ -165,7 +175,7 @@ func (s state) evaluate(b *column.Block) (in input, err error) {
 	}
 	in.args = make([]*column.Vector, len(s.args))
 	for i := 0; i < len(s.args) && err == nil; i++ {
-		in.args[i], err = s.args[i].Eval(b)
+		in.args[i], err = loan.EvalFlat(s.args[i], b)
 	}
 	return in, err
 }
