@@ -50,7 +50,7 @@ format:
 	$(PYTHON_TOOL) ruff format --config scripts/pyproject.toml $(PYTHON_FILES)
 
 integration:
-	$(PYTHON_TOOL) python -m unittest harness.rows_test
+	$(PYTHON_TOOL) python -m unittest harness.rows_test soakcheck.history_test soakcheck.resources_test
 	$(MAKE) --jobs=2 --output-sync service-tests differential api-check
 	scripts/console test
 	scripts/cluster --check

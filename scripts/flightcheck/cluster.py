@@ -1,6 +1,5 @@
 """Five processes on Kafka and S3, fed by three kinds of producer, with a part killed now and then."""
 
-import os
 import random
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,14 +9,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from flightcheck.deployment import Deployment, Probe
-from flightcheck.outage import BROKEN_CONNECTION, Outage, Parts
-from flightcheck.store import Store
+from flightcheck.outage import Outage, Parts
+from flightcheck.store import s3_store
 from flightcheck.views import DATASET
 from harness import services
-from harness.client import Client, Json, StatusError
+from harness.client import BROKEN_CONNECTION, Client, Json, StatusError
 from harness.failure import expect, report, wait_until
 from harness.oracle import Body
-from harness.server import STORE_PREFIX, serve_apart
+from harness.server import serve_apart
 from harness.topic import Topic
 
 T = TypeVar("T")
@@ -53,8 +52,7 @@ class _Cluster:
         self._random = random.Random(seed)
         self._codecs = cycle(CODECS)
         self._bodies = self._runs = self._flights = self._aborted = 0
-        options = {"AWS_ENDPOINT_URL": parts.services.endpoint, "AWS_REGION": "us-east-1", "AWS_ALLOW_HTTP": "true"}
-        self.store = Store(f"s3://{services.BUCKET}/{STORE_PREFIX}", parts.services.keys | options)
+        self.store = s3_store(parts.services)
 
     @property
     def client(self) -> Client:
@@ -155,7 +153,6 @@ class _Cluster:
 @contextmanager
 def start(binary: Path, config: Json, folder: Path, store: str, seed: int) -> Iterator[Deployment]:
     """Run the five roles on a new Kafka and a new store."""
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # delta-rs has its keys, and must ask no machine for others
     with services.start(folder, store) as started:
         topic = Topic(started.broker, DATASET, PARTITIONS)
         with serve_apart(binary, config, folder, started) as servers:

@@ -4,23 +4,19 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from http import HTTPStatus
-from http.client import HTTPException
-from threading import Thread
 from typing import TypeVar
 
 from flightcheck.deployment import Probe
-from harness.client import StatusError
-from harness.failure import CheckError, report, wait_until
+from harness.client import BROKEN_CONNECTION, StatusError
+from harness.failure import CheckError, in_background, report, wait_until
 from harness.server import Servers
 from harness.services import Services
 from harness.topic import Topic
 
 DOWN_SECONDS = 2
-BROKEN_CONNECTION = (ConnectionError, HTTPException)
 
 T = TypeVar("T")
 
@@ -42,7 +38,7 @@ class Parts:
     def endure(self, outage: Outage, delay: float, what: str, work: Callable[[], T], probe: Probe) -> T:
         """Kill the victim `delay` seconds into the work. Nothing but its restart may be needed to recover."""
         replies: Counter[str] = Counter()
-        working = _in_background(work)
+        working = in_background(work)
 
         def ask() -> bool:
             for server in self.servers.values():
@@ -61,7 +57,7 @@ class Parts:
         self._kill(outage)
         killed, when = time.monotonic(), "just after" if working.done() else "in"
         watch_until("the outage to end", lambda: time.monotonic() - killed > DOWN_SECONDS)
-        restarting = _in_background(lambda: self._restart(outage))
+        restarting = in_background(lambda: self._restart(outage))
         watch_until("the restart", restarting.done)
         restarting.result()
         watch_until(f"the end of {what}", working.done)
@@ -105,17 +101,3 @@ class Parts:
 
     def _service(self, outage: Outage) -> str:
         return self.services.store if outage.victim == "store" else outage.victim
-
-
-def _in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's thread, this one does not hold up the end of a check that has failed."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return future

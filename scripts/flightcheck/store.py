@@ -1,5 +1,6 @@
 """A deployment's store, as other programs see it."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,8 @@ from pyarrow import compute, parquet
 from pyarrow.fs import FileSelector
 
 from flightcheck.views import DATASET
+from harness.server import STORE_PREFIX
+from harness.services import BUCKET, Services
 
 MASTER = f"master/{DATASET}"
 
@@ -21,21 +24,26 @@ class Store:
 
     url: str
     options: Mapping[str, str] = field(default_factory=dict)
+    table: str = MASTER
 
     def master(self) -> DeltaTable | None:
         """Open master data, if there is any."""
         committed = any(name.endswith(".json") for name in self._master_log())
-        return DeltaTable(f"{self.url}/{MASTER}", storage_options=dict(self.options)) if committed else None
+        return DeltaTable(f"{self.url}/{self.table}", storage_options=dict(self.options)) if committed else None
 
     def checkpoint(self) -> int:
         """Return the version of master data's newest checkpoint, or -1."""
         names = [name for name in self._master_log() if name.endswith(".checkpoint.parquet")]
         return int(max(names).split(".")[0]) if names else -1
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        """Return the bytes of each file below a folder."""
+        found = self._files().get_file_info_selector(FileSelector(folder, allow_not_found=True, recursive=True))
+        return {each.path: each.size for each in found if each.is_file}
+
     def parquet_files(self, folder: str) -> list[str]:
         """List all below a folder, whether or not a table or a snapshot still names them."""
-        found = self._files().get_file_info_selector(FileSelector(folder, allow_not_found=True, recursive=True))
-        return [each.path for each in found if each.path.endswith(".parquet")]
+        return [path for path in self.sizes(folder) if path.endswith(".parquet")]
 
     def mentioning(self, text: str, paths: list[str]) -> Iterator[str]:
         """Yield the Parquet files that have the text in a string: of a row, a dictionary or a footer."""
@@ -46,11 +54,18 @@ class Store:
                     yield path
 
     def _master_log(self) -> list[str]:
-        found = self._files().get_file_info_selector(FileSelector(f"{MASTER}/_delta_log", allow_not_found=True))
+        found = self._files().get_file_info_selector(FileSelector(f"{self.table}/_delta_log", allow_not_found=True))
         return [each.base_name for each in found]
 
     def _files(self) -> DeltaStorageHandler:
         return DeltaStorageHandler(self.url, dict(self.options))
+
+
+def s3_store(services: Services, table: str = MASTER) -> Store:
+    """Return the store of a deployment on these services."""
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # delta-rs has its keys, and must ask no machine for others
+    options = {"AWS_ENDPOINT_URL": services.endpoint, "AWS_REGION": "us-east-1", "AWS_ALLOW_HTTP": "true"}
+    return Store(f"s3://{BUCKET}/{STORE_PREFIX}", services.keys | options, table)
 
 
 def _mentions(content: pyarrow.BufferReader, text: str) -> bool:

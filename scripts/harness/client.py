@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from http import HTTPStatus
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,18 @@ from harness.failure import CheckError
 
 Json = dict[str, Any]
 
+BROKEN_CONNECTION = (ConnectionError, HTTPException)
+
 _MEDIA_TYPES = {".ndjson": "application/x-ndjson", ".csv": "text/csv"}
 
 
 class StatusError(CheckError):
     """The server replied with something other than 200."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, problem: Json | None) -> None:
         super().__init__(message)
         self.status = status
+        self.problem = problem  # the body, if it is a problem document
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,15 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def call(self, method: str, path: str, body: Json | None = None, headers: Mapping[str, str] | None = None) -> Reply:
+    def call(
+        self, method: str, path: str, body: Json | list[Json] | None = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
         payload = None if body is None else json.dumps(body).encode()
         began = time.perf_counter()
         self._connection.request(
             method, path, payload, {"Content-Type": "application/json", **self._headers, **(headers or {})}
         )
-        return self._reply(f"{method} {path} {body or ''}", began)
+        return self._reply(f"{method} {path} {body if isinstance(body, dict) else ''}", began)
 
     def upload(self, method: str, path: str, file: Path, headers: Mapping[str, str] | None = None) -> Reply:
         """Send a file as the body with sendfile, which costs this process next to nothing."""
@@ -81,6 +86,11 @@ class Client:
     def dataset(self, name: str) -> Json:
         return self.call("GET", f"/v1/datasets/{name}").body
 
+    def text(self, path: str) -> str:
+        """Return the body of a GET that is not JSON."""
+        self._connection.request("GET", path, headers=self._headers)
+        return self._body(f"GET {path}").decode()
+
     def answers(self, path: str) -> bool:
         """Report whether a GET gives 200 rather than 503."""
         try:
@@ -92,9 +102,15 @@ class Client:
         return True
 
     def _reply(self, request: str, began: float) -> Reply:
+        body = self._body(request)
+        seconds = time.perf_counter() - began
+        return Reply(json.loads(body, parse_float=Decimal), seconds)
+
+    def _body(self, request: str) -> bytes:
         response = self._connection.getresponse()
         body = response.read()
-        seconds = time.perf_counter() - began
         if response.status != HTTPStatus.OK:
-            raise StatusError(response.status, f"{request} gave {response.status}: {body.decode(errors='replace')}")
-        return Reply(json.loads(body, parse_float=Decimal), seconds)
+            message = f"{request} gave {response.status}: {body.decode(errors='replace')}"
+            is_problem = response.headers.get_content_type() == "application/problem+json"
+            raise StatusError(response.status, message, json.loads(body) if is_problem and body else None)
+        return body

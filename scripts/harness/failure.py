@@ -4,6 +4,11 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _BEGAN = time.monotonic()
 
@@ -30,6 +35,20 @@ def wait_until(what: str, condition: Callable[[], bool], seconds: float = 120) -
         if time.monotonic() > deadline:
             raise CheckError(f"waited {seconds:g} s for {what}")
         time.sleep(0.02)
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's thread, this one does not hold up the end of a check that has failed."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future
 
 
 def run_script(main: Callable[[], None]) -> None:

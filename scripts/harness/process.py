@@ -1,6 +1,7 @@
 """A child process that may be killed and started again."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ class Process:
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("MILLRACE_", "AWS_"))}
         self._environment = {**inherited, **variables}
         self._child: subprocess.Popen[bytes] | None = None
+        self._asked_to_end: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         with self.log.open("a") as output:
@@ -29,30 +31,55 @@ class Process:
             )
 
     def kill(self) -> None:
-        child, self._child = self._child, None
-        if child:
+        if child := self._child:
+            self._asked_to_end = child
             child.kill()
             child.wait()
+            self._child = None
 
     def stop(self) -> None:
         """Ask it to end, which it must do cleanly."""
         self.check_alive()
         if self._child:
+            self._asked_to_end = self._child
             self._child.terminate()
             expect(f"the exit status of {self.name}", self._child.wait(timeout=60), 0)
             self._child = None
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Hold it with SIGSTOP for the length of the block."""
+        pid = self.pid
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
+
     def check_alive(self) -> None:
         """Fail if it ended without being told to."""
-        if (child := self._child) and child.poll() is not None:
+        if (child := self._child) and child.poll() is not None and child is not self._asked_to_end:
             raise CheckError(f"{self.name} exited with status {child.returncode}")
+
+    @property
+    def pid(self) -> int:
+        self.check_alive()
+        if not self._child:
+            raise CheckError(f"{self.name} is not running")
+        return self._child.pid
 
     def peak_memory(self) -> int:
         """Return the most bytes that were resident in this life, mapped files included. Linux only."""
-        if not self._child:
-            raise CheckError(f"{self.name} is not running")
-        lines = Path(f"/proc/{self._child.pid}/status").read_text().splitlines()
-        return int(dict(line.split(":", 1) for line in lines)["VmHWM"].split()[0]) * 1024
+        return self._status_bytes("VmHWM")
+
+    def own_memory(self) -> int:
+        """Return the bytes that are resident now, without mapped files. Linux only."""
+        return self._status_bytes("RssAnon")
+
+    def _status_bytes(self, key: str) -> int:
+        lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        return int(dict(line.split(":", 1) for line in lines)[key].split()[0]) * 1024
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import json
 import random
 import secrets
 import socket
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,11 +39,20 @@ class Server:
 
     def rewrite_config(self, sections: Json) -> None:
         """Replace some sections of the file, for a reload to find."""
-        self.config_file.write_text(json.dumps(json.loads(self.config_file.read_text()) | sections, indent=2))
+        draft = self.config_file.with_suffix(".draft")
+        draft.write_text(json.dumps(json.loads(self.config_file.read_text()) | sections, indent=2))
+        draft.replace(self.config_file)  # in one step, as a process may be starting
 
 
-# By role. Several roles may share a server.
+# By role, which several may share. A further process of a role goes by its own name.
 Servers = Mapping[str, Server]
+
+# Given "store", "kafka" or a role, and its host:port, returns the host:port at which the processes reach it.
+Route = Callable[[str, str], str]
+
+
+def _direct(name: str, address: str) -> str:
+    return address
 
 
 def free_addresses(count: int) -> list[str]:
@@ -60,27 +69,37 @@ def serve(
     binary: Path, config: Json, folder: Path, services: Services | None = None
 ) -> AbstractContextManager[Servers]:
     """Run every role in one process: on the services, or else on the embedded log and a local store."""
-    return _serve(binary, config, folder, services, {"millrace": ROLES})
+    return _serve(binary, config, folder, services, {"millrace": ROLES}, _direct)
 
 
-def serve_apart(binary: Path, config: Json, folder: Path, services: Services) -> AbstractContextManager[Servers]:
-    """Run each role in a process of its own."""
-    return _serve(binary, config, folder, services, {role: [role] for role in ROLES})
+def serve_apart(
+    binary: Path, config: Json, folder: Path, services: Services, doubled: Sequence[str] = (), route: Route = _direct
+) -> AbstractContextManager[Servers]:
+    """Run each role in a process of its own, and a doubled role in a second one too, such as "batch2"."""
+    processes = {role: [role] for role in ROLES} | {f"{role}2": [role] for role in doubled}
+    return _serve(binary, config, folder, services, processes, route)
 
 
 @contextmanager
 def _serve(
-    binary: Path, config: Json, folder: Path, services: Services | None, processes: Mapping[str, Sequence[str]]
+    binary: Path,
+    config: Json,
+    folder: Path,
+    services: Services | None,
+    processes: Mapping[str, Sequence[str]],
+    route: Route,
 ) -> Iterator[Servers]:
     addresses = dict(zip(processes, free_addresses(len(processes)), strict=True))
     token, variables = "", {}
     if services:
         token = secrets.token_hex(16)
         variables = {"MILLRACE_TOKEN": token, **services.keys}
+        called = [role for role in ("speed", "serving", "batch") if role in addresses]
+        endpoint = route("store", services.endpoint.removeprefix("http://"))
         config = config | {
-            "store": {"url": f"s3://{BUCKET}/{STORE_PREFIX}", "endpoint": services.endpoint},
-            "kafka": {"brokers": [services.broker]},
-            "roles": {role: f"http://{addresses[role]}" for role in ("speed", "serving", "batch") if role in addresses},
+            "store": {"url": f"s3://{BUCKET}/{STORE_PREFIX}", "endpoint": f"http://{endpoint}"},
+            "kafka": {"brokers": [route("kafka", services.broker)]},
+            "roles": {role: f"http://{route(role, addresses[role])}" for role in called},
         }
     config_file = folder / "millrace.yaml"
     config_file.write_text(json.dumps(config, indent=2))  # JSON is YAML
@@ -92,7 +111,8 @@ def _serve(
             command = [str(binary), "serve", *(f"--{flag}={value}" for flag, value in flags.items())]
             process = stack.enter_context(running(Process(name, command, folder / f"{name}.log", variables)))
             client = stack.enter_context(closing(Client(addresses[name], token)))
-            servers |= dict.fromkeys(roles, Server(process, client, data_dir, binary, config_file))
+            keys = [name if role in servers else role for role in roles]
+            servers |= dict.fromkeys(keys, Server(process, client, data_dir, binary, config_file))
         for server in servers.values():
             server.await_ready()
         yield servers

@@ -33,17 +33,17 @@ class Services:
 
 
 @contextmanager
-def start(folder: Path, store: str) -> Iterator[Services]:
-    """Run an empty Kafka and an empty store, with their files under folder."""
+def start(folder: Path, store: str, kafka_proxy: str = "") -> Iterator[Services]:
+    """Run an empty Kafka and an empty store, with their files under folder. Kafka sends clients to its proxy."""
     state = folder / "services"
     try:
-        yield Services(state, store, _script(state, "start", "kafka", store))
+        yield Services(state, store, _script(state, "start", "kafka", store, kafka_proxy=kafka_proxy))
     finally:
         _script(state, "stop")
 
 
-def _script(state: Path, *arguments: str) -> str:
-    environment = os.environ | {"MILLRACE_SERVICES": str(state)}
+def _script(state: Path, *arguments: str, kafka_proxy: str = "") -> str:
+    environment = os.environ | {"MILLRACE_SERVICES": str(state), "MILLRACE_SERVICES_PROXY": kafka_proxy}
     result = subprocess.run(
         [ROOT / "scripts" / "services", *arguments], env=environment, stdout=subprocess.PIPE, text=True, check=False
     )
