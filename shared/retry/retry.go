@@ -10,15 +10,20 @@ import (
 const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = 2 * time.Second
+	logEvery     = time.Minute
 )
 
-// Until calls work until it succeeds or ctx ends, and logs each failure as
-// "cannot " + action. Pauses grow while failures follow each other closely.
+// Until calls work until it succeeds or ctx ends. It logs the first failure as "cannot " + action,
+// and then one a minute. Pauses grow while failures follow each other closely.
 func Until(ctx context.Context, logger *slog.Logger, action string, work func() error) error {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	var logged time.Time
+	for pause, failures := firstPause, 0; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		err := work()
 		if err == nil {
+			if failures > 0 {
+				logger.Info("can "+action+" again", "failures", failures)
+			}
 			return nil
 		}
 		if ctx.Err() != nil {
@@ -27,7 +32,10 @@ func Until(ctx context.Context, logger *slog.Logger, action string, work func() 
 		if time.Since(began) > 5*longestPause {
 			pause = firstPause
 		}
-		logger.Warn("cannot "+action, "error", err, "retry_in", pause)
+		if failures++; time.Since(logged) >= logEvery {
+			logger.Warn("cannot "+action, "error", err, "failures", failures)
+			logged = time.Now()
+		}
 		if !Sleep(ctx, pause) {
 			return ctx.Err()
 		}
