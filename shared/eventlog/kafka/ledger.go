@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sort"
 	"sync"
-	"time"
 
 	"github.com/millrace/millrace/shared/eventlog"
 )
@@ -34,7 +33,8 @@ type markKey struct {
 type mark struct {
 	digest uint64
 	next   int64 // index
-	sent   int64
+	sent   int64 // by the sender's clock
+	at     int64 // by the stream's
 }
 
 // claim is a key's mark after the stamp at an offset.
@@ -61,21 +61,27 @@ func (l *ledger) judge(stream eventlog.Stream, offset int64, s stamp) (verdict, 
 	if offset < l.archive.Cut[stream] {
 		return verdict{}, eventlog.ErrTrimmed
 	}
-	key := markKey{stream, s.Key}
-	claims := l.claims[key]
-	earlier := claimsBefore(claims, offset)
-	before, seen := l.base[key]
-	if earlier > 0 {
-		before, seen = claims[earlier-1].mark, true
-	}
+	now, key := l.tick(stream, offset, s.Sent), markKey{stream, s.Key}
+	before, seen, last := l.markBefore(key, offset)
 	var v verdict
-	if seen && s.Sent-before.sent <= eventlog.KeyLifetime.Milliseconds() {
+	// Once a key's time is up by the sender's clock, it may have another body. The same body is a repeat for longer.
+	if seen && !before.expired(now) && (before.digest == s.Digest || s.Sent-before.sent <= keyLife) {
 		v = verdict{repeats: max(before.next-s.First, 0), reused: before.digest != s.Digest}
 	}
-	if !v.reused && v.repeats < int64(s.Count) && earlier == len(claims) {
-		l.claims[key] = append(claims, claim{offset, mark{digest: s.Digest, next: s.First + int64(s.Count), sent: s.Sent}})
+	if !v.reused && v.repeats < int64(s.Count) && last {
+		l.claims[key] = append(l.claims[key], claim{offset, mark{digest: s.Digest, next: s.First + int64(s.Count), sent: s.Sent, at: now}})
 	}
 	return v, nil
+}
+
+// markBefore returns a key's mark before an offset, and whether it has none from there on. The caller holds mu.
+func (l *ledger) markBefore(key markKey, offset int64) (m mark, seen, last bool) {
+	claims := l.claims[key]
+	earlier := claimsBefore(claims, offset)
+	if m, seen = l.base[key]; earlier > 0 {
+		m, seen = claims[earlier-1].mark, true
+	}
+	return m, seen, earlier == len(claims)
 }
 
 func claimsBefore(claims []claim, offset int64) int {
@@ -125,20 +131,8 @@ func (l *ledger) changes(base eventlog.Archive, reached eventlog.Cut) (*marks, e
 	}
 	all := maps.Clone(l.base)
 	maps.Copy(all, changed)
-	dropExpired(all)
+	maps.DeleteFunc(all, func(key markKey, m mark) bool { return m.expired(all[clockKey(key.stream)].at) })
 	return &marks{byKey: all}, nil
-}
-
-// dropExpired goes by the stream's own clock, so that a reader who is far behind forgets nothing early.
-func dropExpired(all map[markKey]mark) {
-	newest, now := map[eventlog.Stream]int64{}, time.Now().UnixMilli()
-	for key, m := range all {
-		newest[key.stream] = max(newest[key.stream], min(m.sent, now))
-	}
-	const clockSkew = time.Hour
-	maps.DeleteFunc(all, func(key markKey, m mark) bool {
-		return newest[key.stream]-m.sent > (eventlog.KeyLifetime + clockSkew).Milliseconds()
-	})
 }
 
 // advance moves the base to a newer archive, given the files of marks that lead to it, newest first.

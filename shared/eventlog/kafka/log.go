@@ -54,6 +54,7 @@ type Log struct {
 	declared   int             // how many of those it has brought into force
 	expected   []schema.Schema
 	notesRead  time.Time
+	unshared   bool // the last call of shareEnds failed; its calls never overlap
 	senders    map[eventlog.Stream]*sender
 	decoders   []*sync.Pool     // by decoding
 	changed    broadcast.Signal // with a new topic, partition or archive
@@ -126,9 +127,11 @@ func (l *Log) shareEnds(ctx context.Context) bool {
 	if l.ledger.archived().Cut.Covers(seen) {
 		return false
 	}
-	if _, err := l.notes.shareEnds(ctx, seen); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+	_, err := l.notes.shareEnds(ctx, seen)
+	if err != nil && !l.unshared && !errors.Is(ctx.Err(), context.Canceled) {
 		l.Logger.Warn("cannot record how far the topic reaches", "error", err)
 	}
+	l.unshared = err != nil
 	return true
 }
 
@@ -149,7 +152,7 @@ func (l *Log) Prepare(ctx context.Context, base eventlog.Archive, reached eventl
 	if changed == nil {
 		return base.Note, err
 	}
-	return l.notes.saveMarks(ctx, changed)
+	return l.notes.saveMarks(ctx, changed, base.Note)
 }
 
 // Archived moves the point that readers start from. Kafka's retention does the trimming.

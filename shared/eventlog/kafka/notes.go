@@ -32,7 +32,7 @@ type marks struct {
 
 func markFields() []column.Field {
 	fields := []column.Field{{Name: "key", Type: column.Bytes()}}
-	for _, name := range []string{"epoch", "partition", "digest", "next", "sent"} {
+	for _, name := range []string{"epoch", "partition", "digest", "next", "sent", "at"} {
 		fields = append(fields, column.Field{Name: name, Type: column.Int()})
 	}
 	return fields
@@ -40,19 +40,22 @@ func markFields() []column.Field {
 
 func (n notes) marksKey(id int64) string { return fmt.Sprintf("%smarks/%020d", n.prefix, id) }
 
-// saveMarks returns the new file's id, for a master commit to record.
-func (n notes) saveMarks(ctx context.Context, m *marks) (int64, error) {
+// The id of a file of marks is a count of the files before it, and so many random bits that tell rivals apart.
+const rivalBits = 24
+
+// saveMarks returns the id of a new file, for a master commit to record in the place of after.
+func (n notes) saveMarks(ctx context.Context, m *marks, after int64) (int64, error) {
 	b := column.NewBlock(markFields())
 	for key, mark := range m.byKey {
 		b.Columns[0].AppendBytes(key.key[:])
-		for i, x := range []int64{key.stream.Epoch, key.stream.Partition, int64(mark.digest), mark.next, mark.sent} {
+		for i, x := range []int64{key.stream.Epoch, key.stream.Partition, int64(mark.digest), mark.next, mark.sent, mark.at} {
 			b.Columns[i+1].AppendInt(x)
 		}
 		b.Rows++
 	}
-	id := rand.Int64N(1<<53) + 1 // exact for any reader of the Delta log's JSON
+	id := (after>>rivalBits+1)<<rivalBits | rand.Int64N(1<<rivalBits)
 	data := column.AppendBlock(binary.LittleEndian.AppendUint64([]byte{format}, uint64(m.previous)), b)
-	return id, store.PutBytes(ctx, n.store, n.marksKey(id), store.SetChecksum(append(data, store.BlankChecksum...)))
+	return id, store.Commit(ctx, n.store, n.marksKey(id), store.SetChecksum(append(data, store.BlankChecksum...)))
 }
 
 // loadMarks returns the files from id back to a whole one or to the one after have.
@@ -75,7 +78,7 @@ func (n notes) loadMarks(ctx context.Context, id, have int64) (files []*marks, e
 		for row, c := 0, b.Columns; row < b.Rows; row++ {
 			key := markKey{stream: eventlog.Stream{Epoch: c[1].Int(row), Partition: c[2].Int(row)}}
 			copy(key.key[:], c[0].Bytes(row))
-			m.byKey[key] = mark{digest: uint64(c[3].Int(row)), next: c[4].Int(row), sent: c[5].Int(row)}
+			m.byKey[key] = mark{digest: uint64(c[3].Int(row)), next: c[4].Int(row), sent: c[5].Int(row), at: c[6].Int(row)}
 		}
 		files, id = append(files, m), m.previous
 	}

@@ -23,19 +23,17 @@ func (l *Log) Tidy(ctx context.Context, age time.Duration) error {
 	if err != nil {
 		return err
 	}
-	whole, needed := a.Note, map[string]bool{l.notes.marksKey(a.Note): true}
+	whole := a.Note
 	for _, m := range chain[:len(chain)-1] {
-		whole, needed[l.notes.marksKey(m.previous)] = m.previous, true
+		whole = m.previous
 	}
 	infos, err := l.Store.List(ctx, l.notes.prefix+"marks/", "")
 	at := slices.IndexFunc(infos, func(info store.Info) bool { return info.Key == l.notes.marksKey(whole) })
 	if err != nil || at < 0 || time.Since(infos[at].Modified) < age {
 		return err
 	}
-	for i := 0; i < len(infos) && err == nil; i++ {
-		if !needed[infos[i].Key] && infos[i].Modified.Before(infos[at].Modified) {
-			err = l.Store.Delete(ctx, infos[i].Key)
-		}
+	for i := 0; i < at && err == nil; i++ { // ids grow, so none of these can still be committed
+		err = l.Store.Delete(ctx, infos[i].Key)
 	}
 	return err
 }

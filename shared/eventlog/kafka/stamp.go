@@ -47,7 +47,7 @@ func stampOf(r *kmsg.Record) (s stamp, ok bool) {
 		return s, false
 	}
 	n, err := binary.Decode(data, binary.LittleEndian, &s)
-	return s, err == nil && n == len(data) && s.Count > 0 && s.First >= 0
+	return s, err == nil && n == len(data) && s.Count > 0 && s.First >= 0 && s.Key != [16]byte{}
 }
 
 // rejection is the header of a record with no value, which stands for an
