@@ -18,7 +18,7 @@
 // A list's items are stored likewise. A column is compressed with Snappy unless
 // its first page shows that this would save less than a quarter.
 //
-// Checksums cover all that is read, and are checked before it is decoded: a
-// page's header holds the CRC of its body, a chunk's metadata holds the CRC of
-// its page headers, and the footer holds its own. They detect damage, not forgery.
+// Checksums cover all that is read, and are checked before it is decoded: a chunk's
+// metadata holds the CRC of its pages with their headers, and the footer holds its
+// own. They detect damage, not forgery. The CRC in a page's header is for other readers.
 package columnfile

@@ -22,10 +22,10 @@ const (
 
 	formatVersion = "1"
 
-	versionKey    = "millrace.version"
-	fieldsKey     = "millrace.fields"
-	footerSumKey  = "millrace.footer_crc"
-	headersSumKey = "millrace.headers_crc" // in each chunk's metadata
+	versionKey   = "millrace.version"
+	fieldsKey    = "millrace.fields"
+	footerSumKey = "millrace.footer_crc"
+	chunkSumKey  = "millrace.chunk_crc" // in each chunk's metadata
 )
 
 func corrupt(detail string, args ...any) error {

@@ -23,7 +23,7 @@ type pageWriter struct {
 	out          *bufio.Writer
 	offset       int64
 	chunk        format.ColumnMetaData
-	headersSum   uint32
+	chunkSum     uint32
 	freeToChoose bool // the chunk's codec
 	compressed   []byte
 }
@@ -38,14 +38,14 @@ func (w *pageWriter) write(b []byte) error {
 // there is one, because some readers, parquet-go among them, assume one codec per column.
 func (w *pageWriter) beginChunk(f column.Field, previous *format.ColumnMetaData) {
 	w.chunk = format.ColumnMetaData{Type: physicalType(f.Type), PathInSchema: schemaPath(f), Encoding: []format.Encoding{format.RLE}}
-	w.chunk.Codec, w.freeToChoose, w.headersSum = format.Snappy, previous == nil, 0
+	w.chunk.Codec, w.freeToChoose, w.chunkSum = format.Snappy, previous == nil, 0
 	if previous != nil {
 		w.chunk.Codec = previous.Codec
 	}
 }
 
 func (w *pageWriter) endChunk() format.ColumnMetaData {
-	w.chunk.KeyValueMetadata = []format.KeyValue{{Key: headersSumKey, Value: spellSum(w.headersSum)}}
+	w.chunk.KeyValueMetadata = []format.KeyValue{{Key: chunkSumKey, Value: spellSum(w.chunkSum)}}
 	return w.chunk
 }
 
@@ -105,7 +105,7 @@ func (w *pageWriter) page(header *format.PageHeader, encoding format.Encoding, b
 	if !slices.Contains(w.chunk.Encoding, encoding) {
 		w.chunk.Encoding = append(w.chunk.Encoding, encoding)
 	}
-	w.headersSum = crc32.Update(w.headersSum, crc32.IEEETable, head)
+	w.chunkSum = crc32.Update(crc32.Update(w.chunkSum, crc32.IEEETable, head), crc32.IEEETable, body)
 	w.chunk.TotalUncompressedSize += int64(len(head)) + int64(header.UncompressedPageSize)
 	w.chunk.TotalCompressedSize += int64(len(head) + len(body))
 	if err := w.write(head); err != nil {
@@ -114,7 +114,7 @@ func (w *pageWriter) page(header *format.PageHeader, encoding format.Encoding, b
 	return w.write(body)
 }
 
-// page is a stored page whose checksums have matched.
+// page is a stored page whose checksum has matched.
 type page struct {
 	stored   []byte
 	size     int // of the body, once decompressed
@@ -125,18 +125,20 @@ type page struct {
 
 // splitPages checks the bytes of a chunk and returns its pages. The dictionary may be nil.
 func splitPages(data []byte, chunk *format.ColumnMetaData) (dictionary *page, pages []page, err error) {
-	var headersSum uint32
+	// The pages' own checksums leave out their headers, which parquet-go must not see unchecked.
+	if spellSum(crc32.ChecksumIEEE(data)) != lookUp(chunk.KeyValueMetadata, chunkSumKey) {
+		return nil, nil, corrupt("the pages do not match their checksum")
+	}
 	for len(data) > 0 {
 		var header format.PageHeader
 		r := new(thrift.CompactProtocol).NewReaderFromBytes(data[:min(len(data), maxHeaderBytes)])
 		if err := thrift.NewDecoder(r).Decode(&header); err != nil {
 			return nil, nil, corrupt("page header: %v", err)
 		}
-		headersSum = crc32.Update(headersSum, crc32.IEEETable, data[:r.BytesRead()])
 		data = data[r.BytesRead():]
 		length := int(header.CompressedPageSize)
-		if length < 0 || length > len(data) || int32(crc32.ChecksumIEEE(data[:length])) != header.CRC {
-			return nil, nil, corrupt("a page does not match its checksum")
+		if length < 0 || length > len(data) {
+			return nil, nil, corrupt("a page ends outside its chunk")
 		}
 		p := page{stored: data[:length], size: int(header.UncompressedPageSize)}
 		data = data[length:]
@@ -147,9 +149,6 @@ func splitPages(data []byte, chunk *format.ColumnMetaData) (dictionary *page, pa
 		h := header.DataPageHeader.V
 		p.encoding, p.slots, p.present = h.Encoding, int(h.NumValues), int(h.NumValues)-int(h.Statistics.NullCount)
 		pages = append(pages, p)
-	}
-	if spellSum(headersSum) != lookUp(chunk.KeyValueMetadata, headersSumKey) {
-		return nil, nil, corrupt("the page headers do not match their checksum")
 	}
 	return dictionary, pages, nil
 }
