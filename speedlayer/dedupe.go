@@ -18,16 +18,24 @@ func (g *generation) openKeys(sealed []string) (err error) {
 	return err
 }
 
-// importKeys fetches the snapshot's keys for the days of some events. It waits
-// for the store, so the caller does not hold mu.
-func (g *generation) importKeys(ctx context.Context, events *column.Block) error {
+// prepareKeys makes room for the keys of some events, and fetches the snapshot's for
+// their days. It waits for the disk and the store, so the caller does not hold mu.
+func (g *generation) prepareKeys(ctx context.Context, events *column.Block) error {
 	if len(g.lane.DedupeBy) == 0 {
 		return nil
+	}
+	if g.keys.Spills(events.Rows) {
+		if err := g.whenRoom(ctx, g.room); err != nil {
+			return err
+		}
 	}
 	for start := range extentsByDay(events.Column(g.lane.Schema.Time.Column)) {
 		day, _ := g.snapshot.Day(start)
 		if len(day.Keys) == 0 || g.keys.Knows(start) {
 			continue
+		}
+		if err := g.whenRoom(ctx, g.room); err != nil {
+			return err
 		}
 		err := retry.Until(ctx, g.lane.logger, "fetch a day's dedupe keys", func() error {
 			err := g.lane.ImportKeys(ctx, g.keys, day)

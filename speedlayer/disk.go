@@ -6,22 +6,26 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
-	"github.com/dgraph-io/badger/v4"
 	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
 
 	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/blockcache"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/diskspace"
 )
 
 const (
 	stateKey   = "state"
 	partPrefix = "part/"
+	// writeBytes is about how much is written between two looks at the free space.
+	writeBytes = 4 << 20
 )
 
 func partKey(id uint64) []byte { return binary.BigEndian.AppendUint64([]byte(partPrefix), id) }
@@ -33,19 +37,20 @@ type disk struct {
 	dir    string
 	name   string // in caches: a generation that is rebuilt has the same folder, and numbers its parts anew
 	cache  *blockcache.Cache
-	db     atomic.Pointer[badger.DB]
+	space  diskspace.Disk
+	db     atomic.Pointer[badgerdb.DB]
 	stored map[uint64]bool // parts in the database
 }
 
-func newDisk(dir string, cache *blockcache.Cache) *disk {
-	return &disk{dir: dir, name: uuid.NewString(), cache: cache, stored: map[uint64]bool{}}
+func newDisk(dir string, cache *blockcache.Cache, space diskspace.Disk) *disk {
+	return &disk{dir: dir, name: uuid.NewString(), cache: cache, space: space, stored: map[uint64]bool{}}
 }
 
 func (d *disk) cacheKey(id uint64) string { return d.name + "/" + strconv.FormatUint(id, 10) }
 
-func (d *disk) open() (db *badger.DB, err error) {
+func (d *disk) open() (db *badgerdb.DB, err error) {
 	if db = d.db.Load(); db == nil {
-		if db, err = badgerdb.Open(d.dir, false); err == nil {
+		if db, err = badgerdb.Open(d.dir, d.space); err == nil {
 			d.db.Store(db)
 		}
 	}
@@ -61,28 +66,18 @@ func (d *disk) load() (*state, error) {
 	if err != nil {
 		return nil, err
 	}
+	reader := db.Read()
+	defer reader.Close()
 	saved := new(state)
-	return saved, db.View(func(txn *badger.Txn) error {
-		keys := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(partPrefix)})
-		defer keys.Close()
-		for keys.Rewind(); keys.Valid(); keys.Next() {
-			d.stored[binary.BigEndian.Uint64(keys.Item().Key()[len(partPrefix):])] = true
-		}
-		return readValue(txn, []byte(stateKey), func(value []byte) error {
+	err = errors.Join(
+		reader.Keys([]byte(partPrefix), func(key []byte) { d.stored[binary.BigEndian.Uint64(key[len(partPrefix):])] = true }),
+		reader.Value([]byte(stateKey), func(value []byte) error {
 			if len(value) < 8 || binary.LittleEndian.Uint64(value) != xxh3.Hash(value[8:]) {
 				return errDamaged
 			}
 			return json.Unmarshal(value[8:], saved)
-		})
-	})
-}
-
-func readValue(txn *badger.Txn, key []byte, read func([]byte) error) error {
-	item, err := txn.Get(key)
-	if err != nil {
-		return err
-	}
-	return item.Value(read)
+		}))
+	return saved, err
 }
 
 // write stores those of parts that are only in memory. Then, given a state
@@ -92,78 +87,86 @@ func (d *disk) write(parts []part, state []byte) error {
 	if err != nil {
 		return err
 	}
-	live := map[uint64]bool{}
-	err = inBatch(db, func(batch *badger.WriteBatch) (err error) {
-		for _, p := range parts {
-			if live[p.ID] = true; p.rows != nil {
-				err = errors.Join(err, batch.Set(partKey(p.ID), column.AppendBlock(make([]byte, 0, p.Size), p.rows)))
-				d.stored[p.ID] = true
-				d.cache.Put(d.cacheKey(p.ID), p.rows)
-			}
-		}
-		return err
-	})
-	if err != nil || state == nil {
+	if err := d.writeParts(db, parts); err != nil || state == nil {
 		return err
 	}
 	value := append(binary.LittleEndian.AppendUint64(nil, xxh3.Hash(state)), state...)
-	if err := db.Update(func(txn *badger.Txn) error { return txn.Set([]byte(stateKey), value) }); err != nil {
+	if err := db.Write(badgerdb.Entry{Key: []byte(stateKey), Value: value}); err != nil {
 		return err
 	}
-	err = inBatch(db, func(batch *badger.WriteBatch) (err error) {
-		for id := range d.stored {
-			if !live[id] {
-				err = errors.Join(err, batch.Delete(partKey(id)))
-				delete(d.stored, id)
-				d.cache.Drop(d.cacheKey(id))
-			}
+	dead := maps.Clone(d.stored)
+	for _, p := range parts {
+		delete(dead, p.ID)
+	}
+	var deletes []badgerdb.Entry
+	for id := range dead {
+		deletes = append(deletes, badgerdb.Entry{Key: partKey(id)})
+	}
+	if err := db.Write(deletes...); err != nil {
+		return err
+	}
+	for id := range dead {
+		delete(d.stored, id)
+		d.cache.Drop(d.cacheKey(id))
+	}
+	return db.Tidy()
+}
+
+func (d *disk) writeParts(db *badgerdb.DB, parts []part) error {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.rows == nil || d.stored[p.ID] })
+	for len(parts) > 0 {
+		var entries []badgerdb.Entry
+		for size := 0; size < writeBytes && len(entries) < len(parts); {
+			p := parts[len(entries)]
+			entries, size = append(entries, badgerdb.Entry{Key: partKey(p.ID), Value: column.AppendBlock(make([]byte, 0, p.Size), p.rows)}), size+p.Size
 		}
-		return err
-	})
-	_ = db.RunValueLogGC(0.5) // it mostly reports that there was nothing to collect
-	return err
-}
-
-func inBatch(db *badger.DB, fill func(*badger.WriteBatch) error) error {
-	batch := db.NewWriteBatch()
-	defer batch.Cancel()
-	if err := fill(batch); err != nil {
-		return err
+		if err := db.Write(entries...); err != nil {
+			return err
+		}
+		for _, p := range parts[:len(entries)] {
+			d.stored[p.ID] = true
+			d.cache.Put(d.cacheKey(p.ID), p.rows)
+		}
+		parts = parts[len(entries):]
 	}
-	return batch.Flush()
+	return nil
 }
 
-func (d *disk) close(files fate) (err error) {
+func (d *disk) close(files fate) error {
 	for id := range d.stored {
 		d.cache.Drop(d.cacheKey(id))
 	}
 	clear(d.stored)
-	if db := d.db.Swap(nil); db != nil {
-		err = db.Close()
-	}
-	if files == deleteFiles {
+	db := d.db.Swap(nil)
+	switch {
+	case files == deleteFiles:
+		if db != nil {
+			_ = db.Discard() // only the deletion matters
+		}
 		return os.RemoveAll(d.dir)
+	case db != nil:
+		return db.Close()
 	}
-	return err
+	return nil
 }
 
 // partReader reads the parts that existed when it was made, even if they are merged away since.
 type partReader struct {
-	disk *disk
-	txn  *badger.Txn // nil if no part was stored
+	disk   *disk
+	stored *badgerdb.Reader // nil if no part was stored
 }
 
 func (d *disk) reader() partReader {
 	r := partReader{disk: d}
 	if db := d.db.Load(); db != nil {
-		r.txn = db.NewTransaction(false)
+		r.stored = db.Read()
 	}
 	return r
 }
 
 func (r partReader) close() {
-	if r.txn != nil {
-		r.txn.Discard()
+	if r.stored != nil {
+		r.stored.Close()
 	}
 }
 
@@ -173,7 +176,7 @@ func (r partReader) rows(ctx context.Context, p part) (*column.Block, error) {
 	}
 	blocks, err := r.disk.cache.Get(ctx, r.disk.cacheKey(p.ID), func(context.Context) ([]*column.Block, error) {
 		blocks := make([]*column.Block, 1)
-		return blocks, readValue(r.txn, partKey(p.ID), func(value []byte) (err error) {
+		return blocks, r.stored.Value(partKey(p.ID), func(value []byte) (err error) {
 			blocks[0], err = column.DecodeBlock(value)
 			return err
 		})

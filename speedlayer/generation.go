@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
@@ -61,7 +62,7 @@ var errDamaged = errors.New("the speed layer's files are damaged, and are being 
 func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*generation, error) {
 	views := l.Distinct()
 	g := &generation{
-		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache), want: eventlog.Selection{Columns: l.Columns(views)},
+		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache, l.options.Disk), want: eventlog.Selection{Columns: l.Columns(views)},
 		state: newState(m, l.ID, views), settled: true, loading: true, wanted: map[uint64]unsummarized{},
 		gate: make(chan struct{}, 1), nudge: make(chan struct{}, 1), newLoads: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
@@ -132,12 +133,12 @@ func (g *generation) close(files fate) error {
 	g.users.Wait()
 	g.stop(context.Canceled)
 	<-g.stopped
-	if errors.Is(g.err, errDamaged) {
+	if errors.Is(g.err, errDamaged) || errors.Is(g.err, badgerdb.ErrDamaged) || errors.Is(g.err, dedupe.ErrDamaged) {
 		files = deleteFiles
 	}
 	var err error
 	if files == keepFiles {
-		err = g.save()
+		err = g.saveIfRoom()
 	}
 	g.dropSummaries(copyParts(g.state.allParts()))
 	return errors.Join(err, g.keys.Close(), g.disk.close(files))
@@ -158,7 +159,7 @@ func (g *generation) reached(end eventlog.Cut) bool {
 // change indexes events, if there are any, and records that in one step. It then keeps memory within budget.
 func (g *generation) change(ctx context.Context, events *column.Block, record func()) (err error) {
 	if events != nil {
-		if err := g.importKeys(ctx, events); err != nil {
+		if err := g.prepareKeys(ctx, events); err != nil {
 			return err
 		}
 	}
@@ -179,7 +180,7 @@ func (g *generation) change(ctx context.Context, events *column.Block, record fu
 	g.mu.Unlock()
 	g.lane.changed.Notify()
 	if err == nil && unsaved > g.lane.budget {
-		return g.save()
+		return g.whenRoom(ctx, g.save)
 	}
 	return err
 }

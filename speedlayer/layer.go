@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace/shared/blockcache"
 	"github.com/millrace/millrace/shared/dataset"
+	"github.com/millrace/millrace/shared/diskspace"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 )
@@ -22,6 +23,7 @@ import (
 // Options configures a Layer.
 type Options struct {
 	Dir      string
+	Disk     diskspace.Disk // of Dir
 	Datasets []*dataset.Handle
 	Memory   int64         // bytes, for all datasets
 	MaxLag   time.Duration // how long a query waits for events that are in the log

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"math/bits"
 	"time"
+
+	"github.com/millrace/millrace/shared/diskspace"
 )
 
 const (
@@ -35,7 +37,7 @@ func (g *generation) maintain(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-ticker.C:
-			err = g.save()
+			err = g.saveIfRoom()
 		case <-g.nudge:
 		}
 		for busy := true; busy && err == nil && ctx.Err() == nil; {
@@ -117,6 +119,9 @@ func (g *generation) mergeOnce(ctx context.Context) (bool, error) {
 func (g *generation) save() error {
 	g.saving.Lock()
 	defer g.saving.Unlock()
+	if err := g.room(); err != nil {
+		return err
+	}
 	known := g.epochsToSave()
 	g.mu.Lock()
 	if !g.dirty {
@@ -141,14 +146,15 @@ func (g *generation) save() error {
 	if err == nil {
 		err = g.disk.write(copies, encoded)
 	}
-	if err == nil {
+	if err == nil && g.lane.options.Disk.Lacks(diskspace.ForIndex+g.keys.Size()) == 0 {
 		err = g.keys.Tidy(keyFiles)
-	}
-	if err != nil {
-		return err
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if err != nil {
+		g.dirty = true
+		return err
+	}
 	for _, p := range parts {
 		if p.rows != nil {
 			g.state.unsaved -= p.Size

@@ -14,7 +14,7 @@ func newGauges() gauges {
 	return gauges{
 		events:      prometheus.NewDesc("millrace_events", "Events that each layer answers for.", []string{"dataset", "layer"}, nil),
 		lag:         prometheus.NewDesc("millrace_speed_lag_offsets", "Log offsets that the speed layer has yet to index.", labels, nil),
-		lost:        prometheus.NewDesc("millrace_unaccepted_lost_offsets", "Offsets that left Kafka unarchived, and fail queries until accepted.", labels, nil),
+		lost:        prometheus.NewDesc("millrace_unaccepted_lost_offsets", "Offsets that were lost unarchived, and fail queries until accepted.", labels, nil),
 		snapshot:    prometheus.NewDesc("millrace_snapshot", "The snapshot that queries use.", labels, nil),
 		generations: prometheus.NewDesc("millrace_speed_generations", "Generations in existence: more than one during a handoff.", labels, nil),
 	}

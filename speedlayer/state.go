@@ -3,6 +3,7 @@ package speedlayer
 import (
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/millrace/millrace/shared/calendar"
@@ -33,6 +34,9 @@ type state struct {
 	LastPart   uint64                  `json:"last_part"`
 
 	unsaved int // bytes of parts that are only in memory
+	// idBase is new with each start. Where damage hides a value, Badger gives an
+	// older one of the same key, so no id may ever have named other rows.
+	idBase uint64
 }
 
 // index is one view's rows. Events enter the open table, which is sealed into
@@ -58,6 +62,7 @@ type part struct {
 
 func newState(m *snapshot.Manifest, datasetID string, views []*view.View) state {
 	s := state{Format: stateFormat, DatasetID: datasetID, Progress: m.Clone(), Loads: m.Loads, Days: map[int64]calendar.Span{}, Views: map[string]*index{}}
+	s.idBase = rand.Uint64()
 	for _, v := range views {
 		s.Views[v.ID] = &index{Parts: map[int64][]*part{}, Failed: map[int64]bool{}, view: v, open: v.Rollup.NewTable()}
 	}
@@ -83,6 +88,7 @@ func (s *state) adopt(saved *state) {
 	for id, ix := range saved.Views {
 		ix.view, ix.open = s.Views[id].view, s.Views[id].open
 	}
+	saved.idBase = s.idBase
 	*s = *saved
 }
 
@@ -127,7 +133,7 @@ func (s *state) seal(ix *index) (crowded bool) {
 
 func (s *state) addPart(ix *index, day int64, rows *column.Block) {
 	s.LastPart++
-	p := &part{ID: s.LastPart, Size: rows.Size(), Rows: rows.Rows, rows: rows}
+	p := &part{ID: s.idBase + s.LastPart, Size: rows.Size(), Rows: rows.Rows, rows: rows}
 	ix.Parts[day] = append(ix.Parts[day], p)
 	s.unsaved += p.Size
 }

@@ -4,19 +4,19 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/fb"
 	"github.com/dgraph-io/badger/v4/pb"
 	"github.com/dgraph-io/badger/v4/table"
 	"github.com/dgraph-io/badger/v4/y"
 	"google.golang.org/protobuf/proto"
 )
 
-// checkTables verifies the index of each live table. Badger trusts the sizes
-// at a table's end, and on a damaged one panics in a goroutine of its own.
+// checkTables verifies each live table. Badger trusts the sizes at the end of
+// a table and of a block, and on damaged ones panics in a goroutine of its own.
 func checkTables(o badger.Options) error {
 	file, err := os.Open(filepath.Join(o.Dir, badger.ManifestFilename))
 	if errors.Is(err, os.ErrNotExist) {
@@ -26,33 +26,46 @@ func checkTables(o badger.Options) error {
 	}
 	defer file.Close()
 	manifest, _, err := badger.ReplayManifestFile(file, o.ExternalMagicVersion, o)
+	if err != nil {
+		return fmt.Errorf("%w: %s: %w", ErrDamaged, file.Name(), err)
+	}
 	for id := range manifest.Tables {
-		if name := table.NewFilename(id, o.Dir); !indexIsWhole(name) {
-			err = errors.Join(err, fmt.Errorf("%s is missing or damaged", name))
+		name := table.NewFilename(id, o.Dir)
+		if data, err := os.ReadFile(name); err != nil || !tableIsWhole(data) {
+			return errors.Join(fmt.Errorf("%w: %s", ErrDamaged, name), err)
 		}
 	}
-	return err
+	return nil
 }
 
-// indexIsWhole reads a table's end: its index and that index's checksum, each followed by its size.
-func indexIsWhole(name string) bool {
-	file, err := os.Open(name)
-	if err != nil {
+// A table is its blocks, its index and that index's checksum; a block ends with its checksum.
+func tableIsWhole(data []byte) bool {
+	data, sum := cutLast(data)
+	data, encoded := cutLast(data)
+	if !matches(encoded, sum) {
 		return false
 	}
-	defer file.Close()
-	end, err := file.Seek(0, io.SeekEnd)
-	previous := func() []byte {
-		var size [4]byte
-		if _, err = file.ReadAt(size[:], end-4); err != nil || int64(binary.BigEndian.Uint32(size[:])) > end-4 {
-			return nil
+	index := fb.GetRootAsTableIndex(encoded, 0)
+	for i := range index.OffsetsLength() {
+		var block fb.BlockOffset
+		if !index.Offsets(&block, i) || int(block.Offset())+int(block.Len()) > len(data) || !matches(cutLast(data[block.Offset():][:block.Len()])) {
+			return false
 		}
-		part := make([]byte, binary.BigEndian.Uint32(size[:]))
-		end -= 4 + int64(len(part))
-		_, err = file.ReadAt(part, end)
-		return part
 	}
+	return true
+}
+
+// cutLast splits off a part that is followed by its size.
+func cutLast(data []byte) (rest, part []byte) {
+	end := len(data) - 4
+	if end < 0 || int64(binary.BigEndian.Uint32(data[end:])) > int64(end) {
+		return nil, nil
+	}
+	start := end - int(binary.BigEndian.Uint32(data[end:]))
+	return data[:start], data[start:end]
+}
+
+func matches(data, checksum []byte) bool {
 	var sum pb.Checksum
-	encoded, index := previous(), previous()
-	return err == nil && len(encoded) > 0 && len(index) > 0 && proto.Unmarshal(encoded, &sum) == nil && y.VerifyChecksum(index, &sum) == nil
+	return len(data) > 0 && proto.Unmarshal(checksum, &sum) == nil && sum.Algo == pb.Checksum_CRC32C && y.VerifyChecksum(data, &sum) == nil
 }

@@ -2,9 +2,11 @@ package dedupe_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -200,5 +202,28 @@ func TestAnyDamageToAFileIsNoticed(t *testing.T) {
 		}
 	}
 	must(t, importDay(ix, 0, data))
+	must(t, ix.Close())
+}
+
+func TestAKeyThatIsDamagedInUseIsNotForgotten(t *testing.T) {
+	events, _ := newSource().block(12, 1, 0)
+	dir := t.TempDir()
+	ix, err := dedupe.OpenIndex(rule(), dir, nil)
+	must(t, err)
+	_, err = ix.Filter(events)
+	must(t, err)
+	sealed, err := ix.Seal()
+	must(t, err)
+	name := filepath.Join(dir, sealed[0])
+	data, err := os.ReadFile(name)
+	must(t, err)
+	for bit := range 128 { // of the last key, which a checksum follows
+		flipped := slices.Clone(data)
+		flipped[len(data)-20+bit/8] ^= 1 << (bit % 8)
+		must(t, os.WriteFile(name, flipped, 0o600))
+		if _, err := ix.Filter(events); !errors.Is(err, dedupe.ErrDamaged) {
+			t.Fatalf("with bit %d flipped, filtering gave %v", bit, err)
+		}
+	}
 	must(t, ix.Close())
 }

@@ -149,7 +149,7 @@ func loadSet(f file) (*set, error) {
 	c := cursor{file: f}
 	for h, ok := c.read(); ok; h, ok = c.read() {
 		s.starts[h.hi>>s.shift+1]++
-		s.prints = append(s.prints, uint16(h.lo))
+		s.prints = append(s.prints, h.print())
 	}
 	for bucket := 1; bucket < len(s.starts); bucket++ {
 		s.starts[bucket] += s.starts[bucket-1]
@@ -159,15 +159,29 @@ func loadSet(f file) (*set, error) {
 
 func (s *set) contains(h hash) (bool, error) {
 	bucket := h.hi >> s.shift
-	first := s.starts[bucket]
+	first, wanted := s.starts[bucket], h.print()
 	for i, fingerprint := range s.prints[first:s.starts[bucket+1]] {
-		if fingerprint != uint16(h.lo) {
+		if fingerprint != wanted {
 			continue
 		}
 		stored := make([]byte, hashSize)
-		if _, err := s.ReadAt(stored, s.hashesAt+(int64(first)+int64(i))*hashSize); err != nil || decodeHash(stored) == h {
-			return err == nil, err
+		if _, err := s.ReadAt(stored, s.hashesAt+(int64(first)+int64(i))*hashSize); err != nil {
+			return false, fmt.Errorf("%w: %w", ErrDamaged, err)
+		}
+		found := decodeHash(stored)
+		if found == h {
+			return true, nil
+		}
+		if found.hi>>s.shift != bucket || found.print() != fingerprint {
+			return false, ErrDamaged
 		}
 	}
 	return false, nil
+}
+
+// print depends on every bit, so that a stored hash with a flipped one no longer has the print that is in memory.
+func (h hash) print() uint16 {
+	folded := h.hi ^ h.lo
+	folded ^= folded >> 32
+	return uint16(folded ^ folded>>16)
 }

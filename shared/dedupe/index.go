@@ -19,6 +19,9 @@ import (
 // openKeys is how many keys are held whole in memory before they go to a file.
 const openKeys = 1 << 17
 
+// ErrDamaged means that one of an index's files has changed since it was opened.
+var ErrDamaged = errors.New("a local file of dedupe keys is damaged")
+
 // Index tells, as events arrive, which are repeats. It holds the keys of the
 // events it has seen, and the batch layer's for their days, in local files.
 // It is safe for concurrent use, but for one call of Tidy at a time.
@@ -90,7 +93,7 @@ func (ix *Index) create(write func(io.Writer) error) (*localFile, error) {
 		return nil, err
 	}
 	if err := write(created); err != nil {
-		return nil, errors.Join(err, created.Close())
+		return nil, errors.Join(err, created.Close(), os.Remove(created.Name()))
 	}
 	return load(created)
 }
@@ -159,6 +162,23 @@ func (ix *Index) contains(k keyed) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// Spills reports whether filtering so many events may write a file.
+func (ix *Index) Spills(events int) bool {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	return len(ix.open)+events >= openKeys
+}
+
+// Size returns the bytes of the keys in the index's own files, which is about what Tidy may copy.
+func (ix *Index) Size() (bytes int64) {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	for _, f := range ix.own {
+		bytes += f.count * hashSize
+	}
+	return bytes
 }
 
 // Repeats returns the positions of all the events that Filter has dropped, for NewRepeats.
@@ -258,7 +278,10 @@ func (ix *Index) merge(a, b *localFile) (*localFile, error) {
 	}
 	return ix.create(func(w io.Writer) error {
 		err := writeFile(w, joined(a.repeats, b.repeats), a.count+b.count, hashes)
-		return errors.Join(err, left.err, right.err)
+		if unread := errors.Join(left.err, right.err); unread != nil {
+			return fmt.Errorf("%w: %w", ErrDamaged, unread)
+		}
+		return err
 	})
 }
 

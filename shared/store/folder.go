@@ -31,7 +31,7 @@ func NewFolder(dir string) (*Folder, error) {
 		err = makeDurableDir(filepath.Join(absolute, stagingDir))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot open store folder %s: %w", dir, err)
+		return nil, failure("open store folder", dir, err)
 	}
 	f := &Folder{dir: absolute}
 	f.sweep()
@@ -54,6 +54,9 @@ func absent(err error) bool {
 func failure(action, key string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		err = fmt.Errorf("%w, as its disk is full: %w", ErrUnavailable, err)
 	}
 	return fmt.Errorf("cannot %s %s: %w", action, key, err)
 }

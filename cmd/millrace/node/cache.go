@@ -15,7 +15,10 @@ import (
 	"github.com/millrace/millrace/shared/store/diskcache"
 )
 
-const erasuresFormat = 1
+const (
+	erasuresFormat = 1
+	yieldEvery     = time.Second
+)
 
 // cacheKeeper empties the disk cache after an erasure. It notes in the cache's folder which
 // erasures it has dealt with, so that one is not missed while the process is down.
@@ -69,7 +72,7 @@ func (k *cacheKeeper) clearFor(name string, erasures int64) error {
 }
 
 // follow empties the cache when a snapshot tells of an erasure, and again once
-// the queries that could copy files of the snapshot before have ended.
+// the queries that could copy files of the snapshot before have ended. Meanwhile it shrinks the cache if the disk fills.
 func (k *cacheKeeper) follow(ctx context.Context, h *dataset.Handle, longestQuery time.Duration, logger *slog.Logger) {
 	const action = "empty the disk cache after an erasure"
 	var (
@@ -84,6 +87,8 @@ func (k *cacheKeeper) follow(ctx context.Context, h *dataset.Handle, longestQuer
 		}
 		select {
 		case <-newer:
+		case <-time.After(yieldEvery):
+			k.cache.Yield()
 		case <-again:
 			_ = retry.Until(ctx, logger, action, func() error { return k.clearFor(h.Name, seen) })
 		case <-ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -91,11 +92,18 @@ func (n *Node) openEmbedded(ctx context.Context, l *sharedLog, h *dataset.Handle
 	if err != nil {
 		return err
 	}
-	log, err := embedded.Open(ctx, n.folder("log", h.Name), eventlog.Epochs{Store: h.Store, Dataset: h.Name}, archive.Cut)
-	if err == nil {
-		l.Log, l.close = log, log.Close
+	log, err := embedded.Open(ctx, n.folder("log", h.Name), eventlog.Epochs{Store: h.Store, Dataset: h.Name}, archive.Cut, n.disks()...)
+	if err != nil {
+		return err
 	}
-	return err
+	if log.Salvaging() {
+		n.options.Logger.Warn("the log goes on without its damaged events, which count as lost", "dataset", h.Name)
+		if err := os.RemoveAll(n.folder("speed", h.Name)); err != nil {
+			return errors.Join(err, log.Close())
+		}
+	}
+	l.Log, l.close = log, log.Close
+	return nil
 }
 
 func (n *Node) openTopic(l *sharedLog, h *dataset.Handle) (err error) {

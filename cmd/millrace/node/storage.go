@@ -50,7 +50,11 @@ func (n *Node) openStore(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		copies.Spare(n.dataDisk())
 		s, n.cache = copies, newCacheKeeper(copies, n.folder("cache"))
+	} else {
+		disks := n.disks()
+		s = sparingStore{s, disks[len(disks)-1]}
 	}
 	n.options.Store = s
 	return nil

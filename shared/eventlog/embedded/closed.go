@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/millrace/millrace/shared/eventlog"
 )
@@ -28,7 +29,10 @@ func (l *Log) recordClosing() error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(l.closingFile(), data, 0o640)
+	if err := os.WriteFile(l.closingFile(), data, 0o640); !errors.Is(err, syscall.ENOSPC) {
+		return err
+	}
+	return nil // the next start takes it for a kill
 }
 
 func (l *Log) checkClosing() error {

@@ -6,7 +6,9 @@ import (
 	"io"
 	"runtime"
 
+	"github.com/millrace/millrace/shared/diskspace"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/problem"
 )
 
 // commitLoop writes all the requests that arrived during one sync with the next.
@@ -43,6 +45,7 @@ func (l *Log) commit(group []*request) {
 	var (
 		chunks  [][]byte
 		waiting []*request
+		size    int64
 		pending = map[keyHash]mark{}
 	)
 	for _, r := range group {
@@ -64,13 +67,17 @@ func (l *Log) commit(group []*request) {
 			pending[r.mark.Key] = r.mark
 			fallthrough
 		default:
-			chunks = append(chunks, *r.entries)
+			chunks, size = append(chunks, *r.entries), size+int64(len(*r.entries))
 		}
 		waiting = append(waiting, r)
 	}
-	err := l.write(chunks)
-	if err != nil {
-		err = fmt.Errorf("cannot write to the log: %w", err)
+	var err error
+	if len(chunks) > 0 {
+		if err = l.disks.Require(diskspace.Reserve + size); err != nil {
+			err = problem.Unavailable("ingest is paused, and nothing was stored: %v", err)
+		} else if err = l.write(chunks); err != nil {
+			err = fmt.Errorf("cannot write to the log: %w", err)
+		}
 	}
 	for _, r := range waiting {
 		r.done <- err
@@ -78,7 +85,7 @@ func (l *Log) commit(group []*request) {
 }
 
 func (l *Log) write(chunks [][]byte) error {
-	if len(chunks) == 0 || l.broken != nil {
+	if l.broken != nil && l.undoFrame() != nil {
 		return l.broken
 	}
 	if l.active != nil && l.active.size >= segmentSize {
@@ -102,6 +109,7 @@ func (l *Log) write(chunks [][]byte) error {
 	if err := l.active.writeFrame(chunks); err != nil {
 		return errors.Join(err, l.undoFrame())
 	}
+	defer l.active.confirm()
 	defer l.changed.Notify()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -118,15 +126,18 @@ func (l *Log) undoFrame() error {
 	file := l.active.file
 	_, err := file.Seek(l.active.size, io.SeekStart)
 	if err = errors.Join(err, file.Truncate(l.active.size), file.Sync()); err != nil {
-		l.broken = fmt.Errorf("a failed write could not be undone, so check the disk and restart: %w", err)
+		l.broken = fmt.Errorf("a failed write could not be undone, so check the disk: %w", err)
+		return l.broken
 	}
-	return l.broken
+	l.broken = nil
+	l.active.confirm()
+	return nil
 }
 
-// sealActive ends the file with an empty frame, so that damage to the one before cannot pass for a torn write.
+// sealActive ends the file with an empty frame that is synced.
 func (l *Log) sealActive() error {
 	s := l.active
-	if s == nil || l.broken != nil {
+	if s == nil || l.broken != nil && l.undoFrame() != nil {
 		return l.broken
 	}
 	if err := s.writeFrame(nil); err != nil {

@@ -74,7 +74,7 @@ func TestAKeyIsForgottenWithTheEventsItStoodFor(t *testing.T) {
 }
 
 func TestFilesCutShortAfterACleanStopAreNamed(t *testing.T) {
-	for pattern, remedy := range map[string]string{"*.log": "closed.json", "keys/*.sst": "forgets only idempotency keys"} {
+	for pattern, remedy := range map[string]string{"*.log": "closed.json", "keys/*.keys": "forgets only idempotency keys"} {
 		f := newFixture(t)
 		must(t, f.send("a", 1))
 		f.archive()

@@ -6,15 +6,18 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/dgraph-io/badger/v4"
 	"github.com/google/uuid"
 
-	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/eventlog"
 )
+
+// mostMerged bounds the marks that are merged into one file, and so the memory and time of a trim.
+const mostMerged = 1 << 18
 
 type keyHash [16]byte
 
@@ -35,100 +38,64 @@ func newMark(key string, digest uint64) mark {
 }
 
 func (m mark) append(dst []byte) []byte {
-	dst, _ = binary.Append(dst, binary.LittleEndian, m) // a mark has a fixed size
+	dst = append(dst, m.Key[:]...)
+	for _, n := range [...]int64{int64(m.Digest), m.Expires, m.Receipt.Accepted, m.Receipt.Rejected, m.Stream.Epoch, m.Stream.Partition, m.Next} {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(n))
+	}
 	return dst
 }
 
-// badgerKey starts with the format, so that the database carries a version.
-func (k keyHash) badgerKey() []byte { return append([]byte{format}, k[:]...) }
+func decodeMark(data []byte) mark {
+	at := func(i int) int64 { return int64(binary.LittleEndian.Uint64(data[len(keyHash{})+8*i:])) }
+	return mark{
+		Key: keyHash(data), Digest: uint64(at(0)), Expires: at(1), Receipt: eventlog.Receipt{Accepted: at(2), Rejected: at(3)},
+		Stream: eventlog.Stream{Epoch: at(4), Partition: at(5)}, Next: at(6),
+	}
+}
 
-// keys finds marks: in memory while their segment exists, and in Badger after it is trimmed.
+// keys finds marks: in memory while their segment exists, and in files of their own after it is trimmed.
 type keys struct {
 	dir    string
-	mu     sync.Mutex
+	mu     sync.RWMutex
 	recent map[keyHash]mark
-	db     *badger.DB // nil until a mark outlives its segment
+	files  []*keyFile // large before small; changed only by a trim
 }
 
 func newKeys(dir string) *keys { return &keys{dir: dir, recent: map[keyHash]mark{}} }
 
-// anchor is the last segment whose marks went to Badger.
-type anchor struct {
-	Life   uuid.UUID
-	Stream eventlog.Stream
-	Next   int64
-}
-
-const anchorKey = "anchor"
-
-func readStruct(item *badger.Item, into any) error {
-	return item.Value(func(value []byte) error {
-		_, err := binary.Decode(value, binary.LittleEndian, into)
-		return err
-	})
-}
-
-// get leaves into as it is if the key is absent.
-func get(db *badger.DB, key []byte, into any) error {
-	return db.View(func(txn *badger.Txn) error {
-		item, err := txn.Get(key)
-		if errors.Is(err, badger.ErrKeyNotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		return readStruct(item, into)
-	})
-}
-
 // resume opens the marks of trimmed segments. If the store was replaced or
 // restored, it forgets those whose events are gone, so that they can be sent again.
 func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived eventlog.Cut) error {
-	if _, err := os.Stat(k.dir); errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	db, err := k.open()
-	if err != nil {
+	entries, err := os.ReadDir(k.dir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	var last anchor
-	if err := get(db, []byte(anchorKey), &last); err != nil || last == (anchor{}) {
-		return err
-	}
-	holder, err := epochs.Claim(ctx, eventlog.Epoch{Number: last.Stream.Epoch, Log: last.Life.String()})
-	switch {
-	case err != nil:
-		return err
-	case holder.Log != last.Life.String():
-		return db.DropAll()
-	case archived[last.Stream] >= last.Next:
-		return nil
-	}
-	batch := db.NewWriteBatch()
-	defer batch.Cancel()
-	err = db.View(func(txn *badger.Txn) (err error) {
-		marks := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{format}})
-		defer marks.Close()
-		for marks.Rewind(); marks.Valid() && err == nil; marks.Next() {
-			var m mark
-			if err = readStruct(marks.Item(), &m); err == nil && m.Next > archived[m.Stream] {
-				err = batch.Delete(marks.Item().KeyCopy(nil))
-			}
+	for _, entry := range entries {
+		name := filepath.Join(k.dir, entry.Name())
+		if filepath.Ext(name) != keyFileExt {
+			continue
 		}
-		return err
-	})
-	return errors.Join(err, batch.Flush())
-}
-
-func (k *keys) open() (db *badger.DB, err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.db == nil {
-		if err = makeDir(k.dir); err == nil {
-			k.db, err = badgerdb.Open(k.dir, true)
+		from, marks, err := readKeyFile(name)
+		if err != nil {
+			return err
 		}
+		holder, err := epochs.Claim(ctx, eventlog.Epoch{Number: from.Epoch, Log: from.Life.String()})
+		if err != nil {
+			return err
+		}
+		foreign, open := holder.Log != from.Life.String(), openKeyFile
+		kept := slices.DeleteFunc(marks, func(m mark) bool { return foreign || m.Next > archived[m.Stream] })
+		if len(kept) < len(marks) {
+			open = writeKeyFile
+		}
+		f, err := open(name, from, kept)
+		if err != nil {
+			return err
+		}
+		k.files = append(k.files, f)
 	}
-	return k.db, err
+	slices.SortFunc(k.files, func(a, b *keyFile) int { return len(b.prefixes) - len(a.prefixes) })
+	return nil
 }
 
 func (k *keys) remember(marks []mark) {
@@ -139,53 +106,78 @@ func (k *keys) remember(marks []mark) {
 	}
 }
 
-func (k *keys) find(key keyHash) (mark, bool, error) {
-	k.mu.Lock()
-	m, ok := k.recent[key]
-	db := k.db
-	k.mu.Unlock()
-	if !ok && db != nil {
-		if err := get(db, key.badgerKey(), &m); err != nil {
-			return mark{}, false, err
-		}
+func (k *keys) find(key keyHash) (m mark, found bool, err error) {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	m = k.recent[key]
+	now := time.Now().Unix()
+	for i := 0; i < len(k.files) && m.Expires <= now && err == nil; i++ {
+		m, err = k.files[i].find(key)
 	}
-	return m, m.Expires > time.Now().Unix(), nil
+	return m, m.Expires > now, err
 }
 
-// outlive makes a segment's marks durable apart from it.
-func (k *keys) outlive(s *segment) error {
-	marks := s.marks
-	if len(marks) == 0 {
+// outlive makes a segment's marks durable apart from it. With merge, the new
+// file takes in the last ones of like size, so that a key is looked for in few.
+func (k *keys) outlive(s *segment, merge bool) error {
+	if len(s.marks) == 0 {
 		return nil
 	}
-	db, err := k.open()
+	marks, kept := slices.Clone(s.marks), len(k.files)
+	for ; merge && kept > 0; kept-- {
+		last := k.files[kept-1]
+		if n := len(last.prefixes); n > 2*len(marks) || n+len(marks) > mostMerged {
+			break
+		}
+		_, more, err := readKeyFile(last.file.Name())
+		if err != nil { // it stays, for a look-up or the next start to name
+			break
+		}
+		marks = append(marks, more...)
+	}
+	now := time.Now().Unix()
+	marks = slices.DeleteFunc(marks, func(m mark) bool { return m.Expires <= now })
+	f, err := writeKeyFile(filepath.Join(k.dir, uuid.NewString()+keyFileExt), origin{s.life, s.stream.Epoch}, marks)
 	if err != nil {
 		return err
 	}
-	batch := db.NewWriteBatch()
-	defer batch.Cancel()
-	for _, m := range marks {
-		if err := batch.SetEntry(&badger.Entry{Key: m.Key.badgerKey(), Value: m.append(nil), ExpiresAt: uint64(m.Expires)}); err != nil {
-			return err
-		}
-	}
-	last, _ := binary.Append(nil, binary.LittleEndian, anchor{Life: s.life, Stream: s.stream, Next: s.next}) // it has a fixed size
-	if err := errors.Join(batch.Set([]byte(anchorKey), last), batch.Flush()); err != nil {
-		return err
-	}
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, m := range marks {
+	merged := slices.Clone(k.files[kept:])
+	k.files = append(k.files[:kept], f)
+	for _, m := range s.marks {
 		if k.recent[m.Key] == m {
 			delete(k.recent, m.Key)
 		}
 	}
-	return nil
+	k.mu.Unlock()
+	return removeAll(merged)
 }
 
-func (k *keys) close() error {
-	if k.db == nil {
-		return nil
+// expire deletes the files whose marks have all expired.
+func (k *keys) expire() error {
+	var expired []*keyFile
+	now := time.Now().Unix()
+	k.mu.Lock()
+	k.files = slices.DeleteFunc(k.files, func(f *keyFile) bool {
+		if f.expires <= now {
+			expired = append(expired, f)
+		}
+		return f.expires <= now
+	})
+	k.mu.Unlock()
+	return removeAll(expired)
+}
+
+func removeAll(files []*keyFile) (err error) {
+	for _, f := range files {
+		err = errors.Join(err, f.remove())
 	}
-	return k.db.Close()
+	return err
+}
+
+func (k *keys) close() (err error) {
+	for _, f := range k.files {
+		err = errors.Join(err, f.file.Close())
+	}
+	return err
 }

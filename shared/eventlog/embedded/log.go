@@ -19,6 +19,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/millrace/millrace/shared/broadcast"
+	"github.com/millrace/millrace/shared/diskspace"
 	"github.com/millrace/millrace/shared/eventlog"
 )
 
@@ -27,6 +28,7 @@ type Log struct {
 	dir    string
 	stream eventlog.Stream // of this opening
 	life   uuid.UUID
+	disks  diskspace.Disks
 
 	requests chan *request
 	closing  chan struct{}
@@ -39,9 +41,11 @@ type Log struct {
 	keys    *keys
 	broken  error
 
-	mu       sync.Mutex   // guards the two below, and each segment's entries
-	segments []*segment   // in order of position
-	end      eventlog.Cut // covers what is archived too
+	mu        sync.Mutex   // guards the four below, and each segment's entries
+	segments  []*segment   // in order of position
+	end       eventlog.Cut // covers what is archived too
+	archived  eventlog.Cut
+	salvaging bool
 
 	changed broadcast.Signal
 }
@@ -49,9 +53,10 @@ type Log struct {
 var _ eventlog.Log = (*Log)(nil)
 
 // Open recovers the log in dir and starts a new epoch. Master data holds everything before archived.
-func Open(ctx context.Context, dir string, epochs eventlog.Epochs, archived eventlog.Cut) (*Log, error) {
+// Requests are refused while one of the disks is under its reserve.
+func Open(ctx context.Context, dir string, epochs eventlog.Epochs, archived eventlog.Cut, disks ...diskspace.Disk) (*Log, error) {
 	l := &Log{
-		dir: dir, life: uuid.New(), end: archived.Max(nil),
+		dir: dir, life: uuid.New(), disks: disks, end: archived.Max(nil), archived: archived.Max(nil),
 		requests: make(chan *request), closing: make(chan struct{}), closed: make(chan struct{}),
 		keys: newKeys(filepath.Join(dir, "keys")),
 	}
@@ -64,49 +69,6 @@ func Open(ctx context.Context, dir string, epochs eventlog.Epochs, archived even
 	}
 	go l.commitLoop()
 	return l, nil
-}
-
-func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs) error {
-	if err := makeDir(l.dir); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(l.dir) // sorted by name, which is by position
-	if err != nil {
-		return err
-	}
-	if err := l.keys.resume(ctx, epochs, l.end); err != nil {
-		return fmt.Errorf("%w; if its folder %s is damaged, delete that alone, which forgets only idempotency keys", err, l.keys.dir)
-	}
-	var empty []string
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != segmentExt {
-			continue
-		}
-		s, err := recoverSegment(filepath.Join(l.dir, entry.Name()))
-		if err != nil {
-			return err
-		}
-		if s == nil {
-			empty = append(empty, entry.Name())
-			continue
-		}
-		l.segments = append(l.segments, s)
-		holder, err := epochs.Claim(ctx, eventlog.Epoch{Number: s.stream.Epoch, Log: s.life.String()})
-		if err != nil {
-			return err
-		}
-		if holder.Log != s.life.String() || s.first > l.end[s.stream] {
-			return fmt.Errorf("%s does not continue the master data in the store, so a log file is missing or the store was replaced: "+
-				"start with the store that this log was written for, or move the folder away to give up its events", entry.Name())
-		}
-		l.end[s.stream] = max(l.end[s.stream], s.next)
-		l.keys.remember(s.marks)
-	}
-	err = l.checkClosing()
-	for i := 0; i < len(empty) && err == nil; i++ {
-		err = os.Remove(filepath.Join(l.dir, empty[i]))
-	}
-	return err
 }
 
 func (l *Log) beginEpoch(ctx context.Context, epochs eventlog.Epochs) error {
@@ -160,10 +122,10 @@ func (l *Log) Archived(_ context.Context, a eventlog.Archive) error {
 	defer l.trimming.Unlock()
 	l.writing.Lock()
 	l.mu.Lock()
-	l.end = l.end.Max(cut)
+	l.end, l.archived = l.end.Max(cut), l.archived.Max(cut)
 	spent := slices.DeleteFunc(slices.Clone(l.segments), func(s *segment) bool {
 		// A failed first write leaves the active file empty, and its successor would have its name.
-		return s.next > cut[s.stream] || s == l.active && s.next == s.first
+		return s.next > cut[s.stream] || s == l.active && (s.next == s.first || l.broken != nil)
 	})
 	l.mu.Unlock()
 	if slices.Contains(spent, l.active) {
@@ -172,16 +134,22 @@ func (l *Log) Archived(_ context.Context, a eventlog.Archive) error {
 	l.writing.Unlock()
 	l.changed.Notify() // another writer's events may be in master data
 
-	for _, s := range spent {
-		if err := l.keys.outlive(s); err != nil {
-			return fmt.Errorf("cannot keep the idempotency keys of %s: %w", s.file.Name(), err)
-		}
-		l.mu.Lock()
-		l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
-		l.mu.Unlock()
-		if err := errors.Join(s.file.Close(), os.Remove(s.file.Name())); err != nil {
-			return fmt.Errorf("cannot trim the log: %w", err)
-		}
+	err := errors.Join(l.keys.expire(), l.endSalvage())
+	for _, s := range spent { // on a full disk, one that has no keys makes room for the others'
+		err = errors.Join(err, l.trim(s))
+	}
+	return err
+}
+
+func (l *Log) trim(s *segment) error {
+	if err := l.keys.outlive(s, l.disks.Require(diskspace.ForIndex) == nil); err != nil {
+		return fmt.Errorf("cannot keep the idempotency keys of %s: %w", s.file.Name(), err)
+	}
+	l.mu.Lock()
+	l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
+	l.mu.Unlock()
+	if err := errors.Join(s.file.Close(), os.Remove(s.file.Name())); err != nil {
+		return fmt.Errorf("cannot trim the log: %w", err)
 	}
 	return nil
 }

@@ -71,7 +71,9 @@ func (f *fixture) archive() {
 
 func (f *fixture) unarchived() (times []int64) {
 	must(f.t, f.Read(f.t.Context(), f.archived, f.end(), eventlog.Selection{}, func(b *eventlog.Batch) error {
-		times = append(times, b.Events.Column("t").Flat().Ints...)
+		if b.Events != nil {
+			times = append(times, b.Events.Column("t").Flat().Ints...)
+		}
 		return nil
 	}))
 	return times
@@ -139,7 +141,7 @@ func TestATornWriteLosesOnlyItsOwnWholeRequest(t *testing.T) {
 	must(t, f.send("k", 2, 3))
 	both, err := os.ReadFile(name)
 	must(t, err)
-	for size := len(first); size < len(both); size += 13 {
+	for size := len(first) - emptyFrame; size < len(both)-emptyFrame; size += 13 {
 		f.close()
 		must(t, os.RemoveAll(f.dir))
 		must(t, os.Mkdir(f.dir, 0o750))
@@ -160,7 +162,7 @@ func TestDamageToAnAcknowledgedFrameIsNamed(t *testing.T) {
 	f.close()
 	whole, err := os.ReadFile(name)
 	must(t, err)
-	for at := range acknowledged.Size() {
+	for at := range acknowledged.Size() - emptyFrame {
 		damaged := slices.Clone(whole)
 		damaged[at] ^= 0x10
 		must(t, os.WriteFile(name, damaged, 0o600))

@@ -40,7 +40,7 @@ func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Sel
 		}
 		batch, err := r.read(s, run)
 		if err != nil {
-			return err
+			return l.explain(err, s.stream, position[s.stream])
 		}
 		if err := each(batch); err != nil {
 			return err
@@ -48,6 +48,16 @@ func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Sel
 		position[batch.Stream] = batch.Next
 	}
 	return nil
+}
+
+// explain sends a reader that has met damage to master data, if that has its next events.
+func (l *Log) explain(err error, stream eventlog.Stream, next int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if errors.Is(err, eventlog.ErrTrimmed) || next < l.archived[stream] {
+		return eventlog.ErrTrimmed
+	}
+	return fmt.Errorf("%w; if this lasts, %s", err, l.remedy())
 }
 
 // locate returns the next entries of the oldest stream that has any.
@@ -72,7 +82,7 @@ func (l *Log) locate(position, to eventlog.Cut) (*segment, []entry, error) {
 			return nil, nil, fmt.Errorf("cannot read the log from offset %d of epoch %d: no block starts there", first, stream.Epoch)
 		}
 		n := 1
-		for n < len(run) && run[n].next() <= min(limit, first+joinedRows) && run[n].at-run[0].at < segmentSize/8 {
+		for n < len(run) && run[0].Kind != kindLost && run[n].Kind != kindLost && run[n].next() <= min(limit, first+joinedRows) && run[n].at-run[0].at < segmentSize/8 {
 			n++
 		}
 		for whole := n; whole > 0; whole-- { // end with a request, if one ends here
@@ -95,6 +105,10 @@ type reader struct {
 func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 	start, last := run[0].at, run[len(run)-1]
 	batch := &eventlog.Batch{Stream: s.stream, Next: last.next(), Unfinished: !last.last}
+	if last.Kind == kindLost {
+		batch.Counts.Lost = int64(last.Rows)
+		return batch, nil
+	}
 	if r.arena != nil {
 		r.arena.Reset()
 	}
@@ -113,7 +127,7 @@ func (r *reader) read(s *segment, run []entry) (*eventlog.Batch, error) {
 			if _, err := s.file.ReadAt(r.buffer, start); errors.Is(err, os.ErrClosed) {
 				return nil, eventlog.ErrTrimmed
 			} else if err != nil {
-				return nil, fmt.Errorf("cannot read the log: %w", err)
+				return nil, fmt.Errorf("cannot read offset %d in %s: %w", e.first, s.file.Name(), err)
 			}
 		}
 		payload := r.buffer[e.at-start:][:e.Size]

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,6 +45,7 @@ const (
 	kindEvents entryKind = iota + 1
 	kindRejects
 	kindMark
+	kindLost // offsets that were given up; in no file
 )
 
 type entryHeader struct {
@@ -92,22 +92,29 @@ func createSegment(dir string, stream eventlog.Stream, life uuid.UUID, first int
 	return &segment{file: file, stream: stream, life: life, first: first, next: first}, nil
 }
 
-// writeFrame durably writes whole entries as one frame at the end of the file.
-func (s *segment) writeFrame(chunks [][]byte) error {
+func (s *segment) header(chunks [][]byte) (encoded []byte, size int64) {
 	header := frameHeader{Magic: [len(magic)]byte([]byte(magic)), Format: format, Life: s.life, Epoch: s.stream.Epoch, First: s.next}
 	var sum uint32
 	for _, chunk := range chunks {
 		header.Size += int64(len(chunk))
 		sum = crc32.Update(sum, castagnoli(), chunk)
 	}
-	encoded, err := binary.Append(nil, binary.LittleEndian, header)
-	if err != nil {
-		return err
-	}
+	encoded, _ = binary.Append(nil, binary.LittleEndian, header) // it has a fixed size
 	encoded = encoded[:frameHeaderSize-4]
-	encoded = binary.LittleEndian.AppendUint32(encoded, crc32.Update(sum, castagnoli(), encoded))
+	return binary.LittleEndian.AppendUint32(encoded, crc32.Update(sum, castagnoli(), encoded)), header.Size
+}
 
-	w := bufio.NewWriterSize(s.file, min(frameHeaderSize+int(header.Size), 64<<10))
+// confirm puts an empty frame after the last one, which has been synced, so that
+// damage to that cannot pass for a torn write. The next frame overwrites it.
+func (s *segment) confirm() {
+	empty, _ := s.header(nil)
+	_, _ = s.file.WriteAt(empty, s.size) // the events are durable without it
+}
+
+// writeFrame durably writes whole entries as one frame at the end of the file.
+func (s *segment) writeFrame(chunks [][]byte) error {
+	encoded, size := s.header(chunks)
+	w := bufio.NewWriterSize(s.file, min(frameHeaderSize+int(size), 64<<10))
 	for _, chunk := range append([][]byte{encoded}, chunks...) {
 		_, _ = w.Write(chunk) // Flush reports the error
 	}
@@ -147,68 +154,4 @@ func (s *segment) index(chunks [][]byte) error {
 		}
 	}
 	return nil
-}
-
-// recoverSegment indexes a file. It returns nil if no frame is whole.
-func recoverSegment(name string) (*segment, error) {
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > len(magic) && bytes.HasPrefix(data, []byte(magic)) && data[len(magic)] > format {
-		return nil, fmt.Errorf("%s has format %d, and this version reads format %d", name, data[len(magic)], format)
-	}
-	var s *segment
-	for len(data) > 0 {
-		header, body, ok := parseFrame(data)
-		if !ok {
-			// Only the last frame can be torn: it was never synced, so never acknowledged.
-			if followedByFrame(data[1:]) {
-				return nil, fmt.Errorf("%s is damaged %d bytes before its end: restore it from a backup, or move the folder away to give up its events", name, len(data))
-			}
-			break
-		}
-		if s == nil {
-			s = &segment{stream: eventlog.Stream{Epoch: header.Epoch}, life: header.Life, first: header.First, next: header.First}
-		}
-		if err := s.index([][]byte{body}); err != nil {
-			return nil, fmt.Errorf("%s is damaged: %w", name, err)
-		}
-		data = data[frameHeaderSize+len(body):]
-	}
-	if s == nil {
-		return nil, nil
-	}
-	if s.file, err = os.OpenFile(name, os.O_RDWR, 0); err != nil {
-		return nil, err
-	}
-	// A kill between write and sync leaves a whole frame that is not yet durable.
-	if err := s.file.Sync(); err != nil {
-		return nil, errors.Join(err, s.file.Close())
-	}
-	return s, nil
-}
-
-func parseFrame(data []byte) (header frameHeader, body []byte, ok bool) {
-	if _, err := binary.Decode(data, binary.LittleEndian, &header); err != nil {
-		return header, nil, false
-	}
-	if string(header.Magic[:]) != magic || uint64(header.Size) > uint64(len(data)-frameHeaderSize) {
-		return header, nil, false
-	}
-	body = data[frameHeaderSize:][:header.Size]
-	return header, body, header.Checksum == crc32.Update(crc32.Checksum(body, castagnoli()), castagnoli(), data[:frameHeaderSize-4])
-}
-
-func followedByFrame(data []byte) bool {
-	for found := true; found; {
-		var before []byte
-		if before, _, found = bytes.Cut(data, []byte(magic)); found {
-			if _, _, ok := parseFrame(data[len(before):]); ok {
-				return true
-			}
-			data = data[len(before)+1:]
-		}
-	}
-	return false
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/millrace/millrace/shared/diskspace"
 	"github.com/millrace/millrace/shared/store"
 )
 
@@ -32,6 +33,16 @@ func New(inner store.Store, dir string, budget int64) (*Cache, error) {
 		return nil, fmt.Errorf("cannot open the cache folder %s: %w", dir, err)
 	}
 	return &Cache{Store: inner, folder: f}, nil
+}
+
+// Spare makes copies give way to the other writers of the folder's disk. It must come before any other call.
+func (c *Cache) Spare(disk diskspace.Disk) { c.folder.disk = disk }
+
+// Yield drops as many copies as the disk is short of space.
+func (c *Cache) Yield() {
+	c.folder.mu.Lock()
+	defer c.folder.mu.Unlock()
+	c.folder.makeRoom(0)
 }
 
 // Clear deletes every copy, and gives up those being written. Objects that are open stay readable.

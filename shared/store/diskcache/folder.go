@@ -12,13 +12,18 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/millrace/millrace/shared/diskspace"
 	"github.com/millrace/millrace/shared/store"
 )
+
+// trustFor is how long a verified copy is used unverified. A disk can flip a bit and leave the modification time.
+const trustFor = time.Minute
 
 // A folder holds the copies within a budget. Calls for one key must not overlap.
 type folder struct {
 	dir    string
 	budget int64
+	disk   diskspace.Disk
 
 	mu      sync.Mutex
 	byUse   list.List // of *entry, the most recently used first
@@ -31,7 +36,8 @@ type entry struct {
 	name string
 	size int64
 	// sound is the file's modification time when this process last knew it to be intact.
-	sound time.Time
+	sound    time.Time
+	verified time.Time
 }
 
 // openFolder takes over the copies in dir, and leaves alone whatever else is there.
@@ -77,7 +83,11 @@ func (f *folder) open(key string) store.Object {
 	if file, err := os.Open(f.path(e.name)); err == nil {
 		object := localObject{io.NewSectionReader(file, 0, max(e.size-trailerBytes, 0)), file}
 		info, err := file.Stat()
-		if err == nil && info.Size() == e.size && (info.ModTime().Equal(e.sound) || object.intact(key)) {
+		trusted := err == nil && info.ModTime().Equal(e.sound) && time.Since(e.verified) < trustFor
+		if err == nil && info.Size() == e.size && (trusted || object.intact(key)) {
+			if !trusted {
+				e.verified = time.Now()
+			}
 			f.touch(e)
 			return object
 		}
@@ -97,7 +107,7 @@ func (f *folder) touch(e *entry) {
 
 // add copies size bytes of source, unless they do not fit the budget. There must be no copy of key.
 func (f *folder) add(key string, source io.Reader, size int64) error {
-	e := &entry{name: nameOf(key), size: size + trailerBytes}
+	e := &entry{name: nameOf(key), size: size + trailerBytes, verified: time.Now()}
 	if !f.reserve(e.size) {
 		return nil
 	}
@@ -145,7 +155,7 @@ func (f *folder) use(name string) *entry {
 func (f *folder) reserve(size int64) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.writing+size > f.budget {
+	if f.writing+size > f.budget || !f.makeRoom(f.writing+size) {
 		return false
 	}
 	f.writing += size
@@ -188,6 +198,18 @@ func (f *folder) clear() error {
 func (f *folder) insert(e *entry) {
 	f.byName[e.name] = f.byUse.PushFront(e)
 	f.held += e.size
+}
+
+// makeRoom drops copies until size more bytes would leave the disk to the other writers, and reports whether they would.
+func (f *folder) makeRoom(size int64) bool {
+	lacking := f.disk.Lacks(diskspace.ForCache + size)
+	if size > 0 && lacking > f.held {
+		return false
+	}
+	for keep := f.held - lacking; f.held > keep && f.byUse.Len() > 0; {
+		f.drop(f.byUse.Back())
+	}
+	return true
 }
 
 func (f *folder) evict() {
