@@ -4,74 +4,78 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/bits"
 	"sync"
-	"time"
-
-	"golang.org/x/sync/semaphore"
-
-	"github.com/millrace/millrace/shared/problem"
 )
 
 const (
-	bodyBudget    = 3 * MaxBody // for all requests at once
-	roomPatience  = 10 * time.Second
-	smallestBody  = 4 << 10
-	largestPooled = 48 << 20
+	smallestBuffer = 4 << 10
+	// A buffer grows by these factors, so it is never far larger than what has arrived, whatever was declared.
+	declaredGrowth, blindGrowth = 16, 4
 )
 
-var spareBodies sync.Pool
+// spares are buffers that are not in use, in four sizes for each power of two.
+type spares [4 * 28]sync.Pool
 
-// buffer holds one body, within a budget that all share.
-type buffer struct {
-	data   []byte
-	budget *semaphore.Weighted
-	held   int
+// classOf rounds a size up to one that is pooled.
+func classOf(size int) (class, rounded int) {
+	size = max(size, smallestBuffer) - 1
+	shift := bits.Len(uint(size)) - 3
+	return 4*shift + size>>shift - 4, (size>>shift + 1) << shift
 }
 
-func newBuffer(budget *semaphore.Weighted) *buffer {
-	b, ok := spareBodies.Get().(*buffer)
-	if !ok {
-		b = new(buffer)
-	}
-	b.data, b.budget, b.held = b.data[:0], budget, 0
-	return b
+// buffer holds one body, within a claim.
+type buffer struct {
+	claim *claim
+	data  []byte // with room for one byte more than is claimed, by which a read finds the end
 }
 
 func (b *buffer) release() {
-	if b.budget.Release(int64(b.held)); cap(b.data) <= largestPooled {
-		spareBodies.Put(b)
+	if size := cap(b.data) - 1; size > 0 {
+		class, _ := classOf(size)
+		b.claim.budget.spare[class].Put(new(b.data))
+		b.claim.give(size)
+		b.data = nil
 	}
 }
 
-// reserve makes room for size bytes in all.
-func (b *buffer) reserve(ctx context.Context, size int) error {
-	if more := int64(size - b.held); !b.budget.TryAcquire(more) {
-		ctx, cancel := context.WithTimeout(ctx, roomPatience)
-		defer cancel()
-		if b.budget.Acquire(ctx, more) != nil {
-			return problem.Unavailable("too many large requests are under way, so nothing was stored: send this one again, or send fewer at once")
-		}
+func (b *buffer) grow(ctx context.Context, size int) error {
+	class, size := classOf(size)
+	b.claim.large = b.claim.large || size > smallBody
+	if err := b.claim.take(ctx, size); err != nil {
+		return err
 	}
-	if b.held = size; size > cap(b.data) {
-		b.data = append(make([]byte, 0, min(size+size/8, MaxBody+1)), b.data...) // with room for the next, slightly larger body
+	spare, pooled := b.claim.budget.spare[class].Get().(*[]byte)
+	if !pooled {
+		spare = new(make([]byte, 0, size+1))
 	}
+	data := append((*spare)[:0], b.data...)
+	b.release()
+	b.data = data
 	return nil
 }
 
-// fill reads to the end, or to one byte past MaxBody. The body is expected to have about the given size.
-func (b *buffer) fill(ctx context.Context, r io.Reader, expected int) error {
-	for size := max(expected+1, smallestBody); len(b.data) <= MaxBody; size *= 4 {
-		if err := b.reserve(ctx, min(size, MaxBody+1)); err != nil {
-			return err
-		}
-		for len(b.data) < b.held {
-			n, err := r.Read(b.data[len(b.data):b.held])
-			if b.data = b.data[:len(b.data)+n]; errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return unreadable(err)
+// fill reads to the end of a body of the declared size, or -1. It makes room for about least bytes at once.
+func (b *buffer) fill(ctx context.Context, r io.Reader, declared, least int) error {
+	for len(b.data) <= MaxBody {
+		if len(b.data) == cap(b.data) {
+			size, growth := declared, declaredGrowth
+			if declared < len(b.data) {
+				size, growth = MaxBody, blindGrowth
+			}
+			for size > least && size/growth > len(b.data) {
+				size /= growth
+			}
+			if err := b.grow(ctx, size); err != nil {
+				return err
 			}
 		}
+		n, err := r.Read(b.data[len(b.data):cap(b.data)])
+		if b.data = b.data[:len(b.data)+n]; errors.Is(err, io.EOF) && len(b.data) <= MaxBody {
+			return nil
+		} else if err != nil && len(b.data) <= MaxBody {
+			return unreadable(err)
+		}
 	}
-	return nil
+	return tooLarge()
 }

@@ -3,12 +3,9 @@ package ingest
 import (
 	"context"
 	"errors"
-	"net/http"
 
 	"github.com/millrace/millrace/shared/event"
 	"github.com/millrace/millrace/shared/eventfile"
-	"github.com/millrace/millrace/shared/eventlog"
-	"github.com/millrace/millrace/shared/problem"
 )
 
 const (
@@ -16,30 +13,26 @@ const (
 	blockRows  = 1 << 15
 	blockBytes = 4 << 20
 
-	mostRejects = 100_000     // in one request: a reject is far larger than the shortest bad line
-	mostDecoded = 4 * MaxBody // every row of CSV repeats the header's names
+	// What a decoder takes while it works on a long body. That of CSV has several workers.
+	jsonWork, csvWork = 2 * blockBytes, 8 * blockBytes
 )
 
-// intake fills the log's request.
-type intake struct {
-	eventlog.Request
-	skip    bool
-	rejects int
-}
-
-func (t *intake) reject(bad *event.Reject) error {
-	switch {
-	case !t.skip:
-		return refusal(bad, "Nothing was stored: correct it, or add ?on_error=skip to keep it among the rejects.")
-	case t.rejects == mostRejects:
-		return refusal(bad, "Nothing was stored: over 100,000 events of this request are bad, so check its format.")
+func (in *inlet) decode(ctx context.Context, body []byte, o options, into *intake) error {
+	work := min(2*len(body), jsonWork)
+	if o.csv != nil {
+		work = min(4*len(body)+256<<10, csvWork)
 	}
-	t.rejects++
-	t.Reject(bad)
-	return nil
+	defer into.claim.give(work)
+	if err := into.claim.take(ctx, work); err != nil {
+		return err
+	}
+	if o.csv != nil {
+		return in.decodeCSV(ctx, body, *o.csv, into)
+	}
+	return in.decodeJSON(ctx, body, into)
 }
 
-func (in *inlet) decodeJSON(body []byte, into *intake) (err error) {
+func (in *inlet) decodeJSON(ctx context.Context, body []byte, into *intake) (err error) {
 	decoder, pooled := in.decoders.Get().(*event.Decoder)
 	if !pooled {
 		if decoder, err = event.NewDecoder(in.schema); err != nil {
@@ -50,51 +43,35 @@ func (in *inlet) decodeJSON(body []byte, into *intake) (err error) {
 	defer decoder.Reset()
 	err = decoder.DecodeBody(body, func(raw []byte, bad *event.Reject) error {
 		if bad != nil {
-			return into.reject(bad)
+			return into.reject(ctx, bad)
 		}
-		if into.JSON(raw); decoder.Rows() >= blockRows || decoder.Size() >= blockBytes {
-			into.Block(decoder.Block())
-			decoder.Reset()
+		if !into.json(raw) && decoder.Rows() < blockRows && decoder.Size() < blockBytes {
+			return nil
 		}
-		return nil
+		err := into.block(ctx, decoder.Block())
+		decoder.Reset()
+		return err
 	})
 	if bad, ok := errors.AsType[*event.Reject](err); ok {
 		return refusal(bad, "Nothing was stored.")
+	} else if err != nil {
+		return err
 	}
-	if err == nil {
-		into.Block(decoder.Block())
-	}
-	return err
+	return into.block(ctx, decoder.Block())
 }
 
 func (in *inlet) decodeCSV(ctx context.Context, body []byte, o eventfile.Options, into *intake) error {
-	size := 0
-	o.WithoutJSON = !into.StoresJSON()
+	o.WithoutJSON = !into.storesJSON
 	_, err := eventfile.ReadBody(ctx, body, in.schema, o, func(piece eventfile.Piece) error {
 		for i := range piece.Rejects {
-			if err := into.reject(&piece.Rejects[i]); err != nil {
+			if err := into.reject(ctx, &piece.Rejects[i]); err != nil {
 				return err
 			}
-			size += len(piece.Rejects[i].Raw)
 		}
 		for _, record := range piece.JSON {
-			into.JSON(record)
-			size += len(record)
+			into.json(record)
 		}
-		if o.WithoutJSON {
-			size += piece.Events.Size()
-		}
-		if into.Block(piece.Events); size > mostDecoded {
-			return problem.New(http.StatusRequestEntityTooLarge,
-				"as events the rows take over %d MiB, so nothing was stored: split them into several requests, or use `millrace load`", mostDecoded>>20)
-		}
-		return nil
+		return into.block(ctx, piece.Events)
 	})
 	return err
-}
-
-func refusal(bad *event.Reject, outcome string) error {
-	p := problem.Invalid("%v. %s", bad, outcome)
-	p.Line, p.Field = bad.Line, bad.Field
-	return p
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/problem"
@@ -25,7 +24,7 @@ const longestKey = 255
 type Service struct {
 	catalog *view.Catalog
 	inlets  map[string]*inlet
-	room    *semaphore.Weighted // for bodies
+	budget  *Budget
 }
 
 // inlet takes the events of one dataset.
@@ -37,11 +36,11 @@ type inlet struct {
 }
 
 // New returns a service that writes to the datasets' logs, which are given by name.
-func New(catalog *view.Catalog, logs map[string]eventlog.Log, metrics prometheus.Registerer) *Service {
+func New(catalog *view.Catalog, logs map[string]eventlog.Log, budget *Budget, metrics prometheus.Registerer) *Service {
 	events := promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "millrace_ingest_events_total", Help: "Events in acknowledged requests, repeats included.",
 	}, []string{"dataset", "outcome"})
-	s := &Service{catalog: catalog, inlets: map[string]*inlet{}, room: semaphore.NewWeighted(bodyBudget)}
+	s := &Service{catalog: catalog, inlets: map[string]*inlet{}, budget: budget}
 	for _, d := range catalog.Datasets {
 		s.inlets[d.Name] = &inlet{
 			schema: d.Schema, log: logs[d.Name],
@@ -54,7 +53,7 @@ func New(catalog *view.Catalog, logs map[string]eventlog.Log, metrics prometheus
 // Routes adds the service's endpoint.
 func (s *Service) Routes(router gin.IRoutes) {
 	router.POST("/v1/datasets/:name/events", func(c *gin.Context) {
-		receipt, err := s.post(c.Request, c.Param("name"))
+		receipt, err := s.post(c.Writer, c.Request, c.Param("name"))
 		if err != nil {
 			_ = c.Error(err) // for the request's log line
 			problem.Write(c.Writer, err)
@@ -65,7 +64,7 @@ func (s *Service) Routes(router gin.IRoutes) {
 	})
 }
 
-func (s *Service) post(r *http.Request, name string) (eventlog.Receipt, error) {
+func (s *Service) post(w http.ResponseWriter, r *http.Request, name string) (eventlog.Receipt, error) {
 	d, err := s.catalog.Dataset(name)
 	if err != nil {
 		return eventlog.Receipt{}, err
@@ -74,21 +73,19 @@ func (s *Service) post(r *http.Request, name string) (eventlog.Receipt, error) {
 	if err != nil {
 		return eventlog.Receipt{}, err
 	}
-	body := newBuffer(s.room)
+	body := &buffer{claim: &claim{budget: s.budget, dataset: d.Name}}
+	defer body.claim.release()
 	defer body.release()
-	if err := readBody(r, body); err != nil {
+	if err := readBody(w, r, body); err != nil {
 		return eventlog.Receipt{}, err
 	}
-	return s.inlets[d.Name].append(r.Context(), body.data, o)
+	return s.inlets[d.Name].append(r.Context(), body, o)
 }
 
-func (in *inlet) append(ctx context.Context, body []byte, o options) (_ eventlog.Receipt, err error) {
-	request := &intake{Request: in.log.Begin(o.key, o.digest(body)), skip: o.skip}
-	if o.csv != nil {
-		err = in.decodeCSV(ctx, body, *o.csv, request)
-	} else {
-		err = in.decodeJSON(body, request)
-	}
+func (in *inlet) append(ctx context.Context, body *buffer, o options) (eventlog.Receipt, error) {
+	request := newIntake(in.log.Begin(o.key, o.digest(body.data)), body, o)
+	err := in.decode(ctx, body.data, o, request)
+	body.release() // the log may take long
 	if err != nil {
 		if receipt, stored := request.Earlier(); stored { // under a schema that has changed since
 			return receipt, nil
