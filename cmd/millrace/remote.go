@@ -15,6 +15,7 @@ const (
 	defaultServer  = "http://" + defaultListen
 	serverVariable = "MILLRACE_SERVER"
 	tokenVariable  = "MILLRACE_TOKEN"
+	caVariable     = "MILLRACE_CA_FILE"
 )
 
 // withPatientServer is withServer for long work that is safe to repeat. It shows its progress, and outlasts a restart of the server.
@@ -33,9 +34,13 @@ func withServer(command *cobra.Command, work func(c *client.Client, args []strin
 	// The variables are not the flags' defaults, because --help would print the token.
 	server := command.Flags().String("server", "", "the server's `URL` (default $"+serverVariable+", or "+defaultServer+")")
 	token := command.Flags().String("token", "", "a bearer `TOKEN` to send (default $"+tokenVariable+")")
+	caFile := command.Flags().String("ca-file", "", "a PEM `FILE` of the authorities that an https:// server is verified by (default $"+caVariable+", or the system's)")
 	command.Flags().SortFlags = false
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		c, err := client.New(cmp.Or(*server, os.Getenv(serverVariable), defaultServer), cmp.Or(*token, os.Getenv(tokenVariable)))
+		if file := cmp.Or(*caFile, os.Getenv(caVariable)); err == nil && file != "" {
+			err = c.Trust(file)
+		}
 		if err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&configFile, "config", "millrace.yaml", "the configuration file")
 	flags.StringVar(&dataDir, "data-dir", "./data", "the folder for the log, the speed layer, caches and, by default, the store")
-	flags.StringVar(&listen, "listen", defaultListen, "the address to serve HTTP on")
+	flags.StringVar(&listen, "listen", defaultListen, "the address to serve on: HTTP, or HTTPS if the configuration has tls")
 	flags.StringSliceVar(&roles, "role", nil, "run only these of ingest, batch, speed, serving and query (default all)")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")

@@ -1,8 +1,10 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/millrace/millrace/shared/certs"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/problem"
 )
@@ -23,6 +26,7 @@ const (
 	probeAfter = time.Second
 	// probeLimit is far more than a process that is merely short of cores needs.
 	probeLimit = 5 * time.Second
+	keepAlive  = 5 * time.Second
 
 	storeHeader = "Millrace-Store"
 )
@@ -36,15 +40,51 @@ type Peer struct {
 	probes                  *singleflight.Group
 }
 
-// NewPeer returns the process of a role at a base URL. It must have the same token and store.
-func NewPeer(role, url, token string, store config.Store) Peer {
-	return Peer{
-		role: role, url: strings.TrimRight(url, "/"), token: token, store: storeName(store), probes: new(singleflight.Group),
-		client: &http.Client{Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: 3 * time.Second, KeepAlive: 5 * time.Second}).DialContext,
-			MaxIdleConnsPerHost: 128, IdleConnTimeout: time.Minute, DisableCompression: true,
-		}},
+// NewPeer returns the process of a role at a base URL. It must have the same token and store as c.
+func NewPeer(role, url string, c *config.Config) Peer {
+	transport := &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: 3 * time.Second, KeepAlive: keepAlive}).DialContext,
+		MaxIdleConnsPerHost: 128, IdleConnTimeout: time.Minute, DisableCompression: true,
 	}
+	if c.TLS != nil {
+		transport.DialTLSContext = dialTLS(config.TLS{CAFile: c.TLS.CAFile, ServerName: c.TLS.ServerName})
+	}
+	return Peer{
+		role: role, url: strings.TrimRight(url, "/"), token: c.Token, store: storeName(c.Store), probes: new(singleflight.Group),
+		// A redirect could lead the token to plain HTTP.
+		client: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	}
+}
+
+// dialTLS reads the authorities for each connection, so that they can be replaced without a restart.
+func dialTLS(trust config.TLS) func(ctx context.Context, network, address string) (net.Conn, error) {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		verifying, err := certs.Client(trust)
+		if err != nil {
+			return nil, err
+		}
+		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: probeLimit, KeepAlive: keepAlive}, Config: verifying}
+		conn, err := dialer.DialContext(ctx, network, address)
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			err = fmt.Errorf("%w; check its certificate, and tls.ca_file", err)
+		}
+		return conn, err
+	}
+}
+
+// Post sends a call that is safe to repeat to a path of the peer.
+func (p Peer) Post(ctx context.Context, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header["Idempotency-Key"] = nil // lets net/http resend on a connection that a restarted peer has closed
+	request.Header.Set(storeHeader, p.store)
+	if p.token != "" {
+		request.Header.Set("Authorization", "Bearer "+p.token)
+	}
+	reply, err := p.client.Do(request)
+	return reply, errors.Unwrap(err) // less the URL
 }
 
 // Close ends idle connections.

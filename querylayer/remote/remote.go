@@ -73,18 +73,9 @@ func (p Peer) post(ctx context.Context, method string, args arguments) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url+Prefix+p.role+"/"+method, bytes.NewReader(body))
+	reply, err := p.Post(ctx, Prefix+p.role+"/"+method, body)
 	if err != nil {
 		return nil, err
-	}
-	request.Header["Idempotency-Key"] = nil // lets net/http resend on a connection that a restarted peer has closed
-	request.Header.Set(storeHeader, p.store)
-	if p.token != "" {
-		request.Header.Set("Authorization", "Bearer "+p.token)
-	}
-	reply, err := p.client.Do(request)
-	if err != nil {
-		return nil, errors.Unwrap(err) // less the URL
 	}
 	defer reply.Body.Close()
 	switch {

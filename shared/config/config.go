@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+
+	"github.com/millrace/millrace/shared/secret"
 )
 
 // Config is the content of a configuration file, with defaults filled in.
@@ -31,7 +33,11 @@ type Config struct {
 	Alerts       []Alert
 	Targets      []Target
 	Origins      []string // of the pages that may use the API
+	TLS          *TLS     // of the API; nil for plain HTTP
 	Auth
+
+	// Variables hides the values of the variables that the file uses, in text that is made from it.
+	Variables secret.Mask
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -90,14 +96,15 @@ func Parse(file string, data []byte, getenv func(string) (string, bool)) (*Confi
 	r := &reader{file: file, getenv: getenv}
 	c := readConfig(r.root(document))
 	if err := r.err(); err != nil {
-		return nil, err
+		return nil, r.variables.Error(err)
 	}
+	c.Variables = r.variables
 	return c, nil
 }
 
 // readConfig hands each top-level key to the function that knows it.
 func readConfig(root node) *Config {
-	top := root.section("datasets", "views", "lookups", "batch", "housekeeping", "memory", "query", "store", "cache", "kafka", "roles", "auth", "alerts", "notify", "http")
+	top := root.section("datasets", "views", "lookups", "batch", "housekeeping", "memory", "query", "store", "cache", "kafka", "roles", "auth", "alerts", "notify", "http", "tls")
 	batch := top.get("batch").section("schedule", "archive")
 	c := &Config{
 		Datasets: readDatasets(top.need("datasets", datasetsExample), readSchedule(batch.get("schedule"), defaultSchedule())),
@@ -110,6 +117,7 @@ func readConfig(root node) *Config {
 		Kafka:    readKafka(top.get("kafka")),
 		Roles:    readRoles(top.get("roles")),
 	}
+	c.TLS = readServerTLS(top.get("tls"), c.Roles)
 	c.Housekeeping = readHousekeeping(top.get("housekeeping"))
 	c.Views = readViews(top.get("views"), c.Datasets)
 	c.Targets, c.Origins = readTargets(top.get("notify")), readOrigins(top.get("http"))

@@ -15,17 +15,14 @@ import (
 
 // Kafka is the cluster that holds the event log.
 type Kafka struct {
-	Brokers []string  // each host:port; at least one
-	Group   string    // the consumer group to which offsets are committed
-	TLS     *KafkaTLS // nil for plain text
-	SASL    *SASL     // nil for no login
+	Brokers []string // each host:port; at least one
+	Group   string   // the consumer group to which offsets are committed
+	TLS     *TLS     // nil for plain text
+	SASL    *SASL    // nil for no login
 }
 
-// KafkaTLS is how connections are secured. Its zero value trusts the system's authorities.
-// Files are resolved against the configuration's folder, and have not been opened.
-type KafkaTLS struct {
-	CAFile, CertFile, KeyFile, ServerName string
-}
+// KafkaTLS is TLS.
+type KafkaTLS = TLS
 
 // SASL is a login. Mechanism is "plain", "scram-sha-256" or "scram-sha-512".
 type SASL struct {
@@ -45,7 +42,7 @@ func readKafka(n node) *Kafka {
 	s := n.section("brokers", "group", "tls", "sasl")
 	k := &Kafka{
 		Group: parsed(s.get("group"), parseKafkaName, "millrace"),
-		TLS:   readTLS(s.get("tls")),
+		TLS:   readKafkaTLS(s.get("tls")),
 		SASL:  readSASL(s.get("sasl")),
 	}
 	for _, item := range s.need("brokers", "brokers: [127.0.0.1:9092]").items() {
@@ -69,21 +66,14 @@ func parseBrokers(text string) ([]string, error) {
 	return brokers, nil
 }
 
-func readTLS(n node) *KafkaTLS {
+func readKafkaTLS(n node) *TLS {
 	if n.absent() || n.is(yaml.ScalarNode) {
 		if parsed(n, parseBool, false) {
-			return &KafkaTLS{}
+			return &TLS{}
 		}
 		return nil
 	}
-	s := n.section("ca_file", "cert_file", "key_file", "server_name")
-	t := &KafkaTLS{CAFile: s.get("ca_file").file()}
-	t.ServerName, _ = s.get("server_name").text()
-	if !s.get("cert_file").absent() || !s.get("key_file").absent() {
-		t.CertFile = s.need("cert_file", "cert_file: client.pem").file()
-		t.KeyFile = s.need("key_file", "key_file: client.key").file()
-	}
-	return t
+	return readTLSFiles(n, false)
 }
 
 func readSASL(n node) *SASL {

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/millrace/millrace/shared/secret"
 	"github.com/millrace/millrace/shared/spelling"
 )
 
@@ -16,9 +17,10 @@ const maxProblems = 20
 
 // A reader collects the problems of one file, so that reading goes on past each.
 type reader struct {
-	file     string
-	getenv   func(string) (string, bool)
-	problems []problem
+	file      string
+	getenv    func(string) (string, bool)
+	variables secret.Mask
+	problems  []problem
 }
 
 type problem struct {
@@ -30,7 +32,9 @@ func (r *reader) lookup(variable string) (value string, set bool) {
 	if r.getenv == nil {
 		return "", false
 	}
-	return r.getenv(variable)
+	value, set = r.getenv(variable)
+	r.variables.Add(value, "${"+variable+"}")
+	return value, set
 }
 
 func (r *reader) full() bool { return len(r.problems) > maxProblems }

@@ -37,7 +37,7 @@ auth: {token: 0123456789abcdef}
 	same(t, c.Cache.Disk, int64(1<<30))
 	same(t, c.Kafka, &config.Kafka{
 		Brokers: []string{"a:1", "b:2", "[::1]:3"}, Group: "g",
-		TLS:  &config.KafkaTLS{CAFile: "/ca.pem", CertFile: filepath.Join("etc", "c.pem"), KeyFile: filepath.Join("etc", "c.key"), ServerName: "k"},
+		TLS:  &config.TLS{CAFile: "/ca.pem", CertFile: filepath.Join("etc", "c.pem"), KeyFile: filepath.Join("etc", "c.key"), ServerName: "k"},
 		SASL: &config.SASL{Mechanism: "scram-sha-512", Username: "u", Password: " a: [b, # ${c}\nd"},
 	})
 	same(t, c.Roles, config.Roles{Speed: "http://speed:1", Serving: "https://serving", Batch: "http://gateway/batch"})
@@ -47,7 +47,7 @@ auth: {token: 0123456789abcdef}
 func TestServiceDefaults(t *testing.T) {
 	c := parse(t, minimal)
 	same(t, []any{c.Store, c.Kafka == nil, c.Roles, c.Token, c.Cache.Disk}, []any{config.Store{}, true, config.Roles{}, "", int64(10 << 30)})
-	same(t, parse(t, minimal+"kafka: {brokers: a:1, tls: true}").Kafka, &config.Kafka{Brokers: []string{"a:1"}, Group: "millrace", TLS: &config.KafkaTLS{}})
+	same(t, parse(t, minimal+"kafka: {brokers: a:1, tls: true}").Kafka, &config.Kafka{Brokers: []string{"a:1"}, Group: "millrace", TLS: &config.TLS{}})
 	same(t, parse(t, minimal+"kafka: {brokers: a:1, tls: false}").Kafka.TLS == nil, true)
 	dir, _ := parse(t, minimal+"store: {url: file:///a/my folder}").Store.Folder()
 	same(t, dir, filepath.FromSlash("/a/my folder"))

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Store says where master data, views and snapshots are kept. Its zero value is the data folder.
@@ -15,6 +17,19 @@ type Store struct {
 	Endpoint     string // as in http://127.0.0.1:9000; empty for AWS
 	Region       string
 	InstanceRole bool // take keys from the machine, not from the environment
+	Encryption   Encryption
+}
+
+// The kinds of server-side encryption.
+const (
+	SSES3  = "sse-s3"
+	SSEKMS = "sse-kms"
+)
+
+// Encryption is what S3 is asked to do with each object. Its zero value leaves that to the bucket.
+type Encryption struct {
+	Type  string
+	KeyID string // of SSEKMS; empty for the server's default key
 }
 
 // Folder returns the folder that a file:// URL names.
@@ -47,17 +62,44 @@ func readStore(n node) Store {
 	if n.blank() {
 		return Store{}
 	}
-	s := n.section("url", "endpoint", "region", "instance_role")
+	s := n.section("url", "endpoint", "region", "instance_role", "encryption")
 	c := Store{
 		URL:          parsed(s.need("url", "url: s3://bucket/prefix"), parseStoreURL, ""),
 		Endpoint:     parsed(s.get("endpoint"), parseEndpoint, ""),
 		Region:       parsed(s.get("region"), parseRegion, ""),
 		InstanceRole: parsed(s.get("instance_role"), parseBool, false),
+		Encryption:   readEncryption(s.get("encryption")),
 	}
 	if _, local := c.Folder(); local && c != (Store{URL: c.URL}) {
-		n.fail("endpoint, region and instance_role apply only to an s3:// url; remove them")
+		n.fail("endpoint, region, instance_role and encryption apply only to an s3:// url; remove them")
 	}
 	return c
+}
+
+func readEncryption(n node) Encryption {
+	if n.absent() || n.is(yaml.ScalarNode) {
+		return Encryption{Type: parsed(n, parseEncryption, "")}
+	}
+	s := n.section("type", "key_id")
+	e := Encryption{Type: parsed(s.need("type", "type: sse-kms"), parseEncryption, ""), KeyID: parsed(s.get("key_id"), parseKeyID, "")}
+	if e.Type == SSES3 && e.KeyID != "" {
+		s.get("key_id").fail("sse-s3 takes no key; remove it, or write `type: sse-kms`")
+	}
+	return e
+}
+
+func parseEncryption(text string) (string, error) {
+	if kind := strings.ToLower(text); kind == SSES3 || kind == SSEKMS {
+		return kind, nil
+	}
+	return "", errors.New("cannot read the kind of encryption: write sse-s3 or sse-kms")
+}
+
+func parseKeyID(text string) (string, error) {
+	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("cannot read the key's name: write its id, its ARN or an alias, as in alias/analytics")
+	}
+	return text, nil
 }
 
 // No error quotes a URL, since it may hold a password.

@@ -27,7 +27,7 @@ func Read(ctx context.Context, file string, running *Definition, s store.Store) 
 		faults = append(faults, checkSchema(ctx, readOnly{s}, cfg.Datasets[i]))
 	}
 	if err := errors.Join(faults...); err != nil {
-		return nil, err
+		return nil, cfg.Variables.Error(err)
 	}
 	return Compile(cfg)
 }
@@ -42,6 +42,7 @@ func needingRestart(file string, now, next *config.Config) (faults []error) {
 	check(now.Store, next.Store, "store")
 	check(now.Cache, next.Cache, "cache")
 	check(now.Kafka, next.Kafka, "kafka")
+	check(now.TLS, next.TLS, "tls")
 	check(now.Roles, next.Roles, "roles")
 	check(now.Token, next.Token, "auth", "token")
 	for _, d := range next.Datasets {

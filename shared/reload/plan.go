@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/millrace/millrace/shared/secret"
 )
 
 // Plan is what a reload would do, or did.
@@ -59,7 +61,7 @@ func NewPlan(file string, now, next *Definition) *Plan {
 	for _, it := range next.items {
 		switch before, ok := now.find(it.kind, it.name); {
 		case ok:
-			if detail := differences(before.settings, it.settings); detail != "" {
+			if detail := differences(before.settings, it.settings, now.Config.Variables, next.Config.Variables); detail != "" {
 				p.Changes = append(p.Changes, Change{Changed, it.kind, it.name, detail})
 			}
 		case now.holds(it):
@@ -140,13 +142,14 @@ func valueOf(settings []setting, key string) string {
 	return ""
 }
 
-func differences(before, after []setting) string {
+func differences(before, after []setting, hiddenBefore, hiddenAfter secret.Mask) string {
 	var keys, parts []string
 	for _, s := range slices.Concat(after, before) {
 		keys = union(keys, []string{s.key})
 	}
 	for _, key := range keys {
 		if was, is := valueOf(before, key), valueOf(after, key); was != is {
+			was, is = hiddenBefore.Text(was), hiddenAfter.Text(is)
 			change := fmt.Sprintf("%s: %s -> %s", key, cmp.Or(oneLine(was), "none"), cmp.Or(oneLine(is), "none"))
 			parts = append(parts, strings.TrimPrefix(change, ": "))
 		}

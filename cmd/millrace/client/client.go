@@ -4,6 +4,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +14,10 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
+	"github.com/millrace/millrace/shared/certs"
+	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/problem"
 )
 
@@ -25,6 +29,7 @@ type Client struct {
 	Persistence
 	server  *url.URL
 	token   string
+	http    *http.Client
 	reached atomic.Bool // something has listened at the address
 }
 
@@ -32,6 +37,9 @@ type Client struct {
 func New(server, token string) (*Client, error) {
 	parsed, err := url.Parse(server)
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.RawQuery != "" {
+		if strings.ContainsAny(server, "@?") { // it may hold a password or a token
+			server = "that URL"
+		}
 		return nil, fmt.Errorf("cannot use %q as the server: give a URL such as http://127.0.0.1:8080", server)
 	}
 	token = strings.TrimSpace(token)
@@ -39,7 +47,18 @@ func New(server, token string) (*Client, error) {
 		return nil, errors.New("cannot send the token: it must be one line of printable ASCII")
 	}
 	parsed.Path, parsed.RawPath, parsed.Fragment = strings.TrimRight(parsed.Path, "/"), "", ""
-	return &Client{server: parsed, token: token}, nil
+	return &Client{server: parsed, token: token, http: http.DefaultClient}, nil
+}
+
+// Trust makes the client verify the server by the authorities in a PEM file, and not by the system's.
+func (c *Client) Trust(caFile string) error {
+	verifying, err := certs.Client(config.TLS{CAFile: caFile})
+	if err == nil {
+		c.http = &http.Client{Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: verifying, TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: time.Minute,
+		}}
+	}
+	return err
 }
 
 // do sends a request, and returns the body and the header of a successful reply.
@@ -52,7 +71,7 @@ func (c *Client) do(ctx context.Context, method, path string, header http.Header
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	reply, err := http.DefaultClient.Do(request)
+	reply, err := c.http.Do(request)
 	if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "dial" {
 		c.reached.Store(true)
 	}
@@ -60,6 +79,9 @@ func (c *Client) do(ctx context.Context, method, path string, header http.Header
 		return nil, nil, c.noAnswer(ctx, err)
 	}
 	defer reply.Body.Close()
+	if reply.StatusCode == http.StatusBadRequest && reply.TLS == nil && len(reply.Header) == 0 { // as net/http answers what is no handshake
+		return nil, nil, fmt.Errorf("cannot call %s: it seems to speak HTTPS; start the server's URL with https://", c.server.Redacted())
+	}
 	if reply.StatusCode/100 != 2 {
 		return nil, nil, problem.Read(reply)
 	}
@@ -73,6 +95,12 @@ func (c *Client) do(ctx context.Context, method, path string, header http.Header
 func (c *Client) noAnswer(ctx context.Context, cause error) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
+		return fmt.Errorf("cannot trust %s: %w; check the server's name, and give its authority's certificate with --ca-file", c.server.Redacted(), untrusted.Err)
+	}
+	if errors.Is(cause, http.ErrSchemeMismatch) {
+		return fmt.Errorf("cannot call %s: it speaks plain HTTP; start the server's URL with http://, or give the server `tls`", c.server.Redacted())
 	}
 	if failed, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = failed.Err

@@ -44,7 +44,7 @@ type JobRun struct {
 func (j Job) Run(ctx context.Context, names []string) (done []JobRun, err error) {
 	catalog, err := view.Compile(j.Config)
 	if err != nil {
-		return nil, err
+		return nil, j.Config.Variables.Error(err)
 	}
 	datasets := make([]*view.Dataset, len(names))
 	for i, name := range names {

@@ -7,7 +7,7 @@ func (n *Node) findPeers() {
 	n.peers = map[Role]remote.Peer{}
 	for _, role := range []Role{Speed, Serving, Batch} {
 		if !n.runsAny(role) {
-			n.peers[role] = remote.NewPeer(role, n.address(role), n.options.Config.Token, n.options.Config.Store)
+			n.peers[role] = remote.NewPeer(role, n.address(role), n.options.Config)
 			n.closers = append(n.closers, n.peers[role].Close)
 		}
 	}

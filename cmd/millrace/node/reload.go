@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -138,16 +137,9 @@ func stepPath(s step) string { return fmt.Sprintf("%sconfig/%s", remote.Prefix, 
 // remoteSteps returns the process of a role that this one does not run.
 func (n *Node) remoteSteps(role Role) participant {
 	return func(ctx context.Context, s step, id string) (plan *reload.Plan, err error) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.address(role)+stepPath(s)+"?plan="+id, nil)
+		reply, err := n.peers[role].Post(ctx, stepPath(s)+"?plan="+id, nil)
 		if err != nil {
-			return nil, err
-		}
-		if token := n.options.Config.Token; token != "" {
-			request.Header.Set("Authorization", "Bearer "+token)
-		}
-		reply, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
-		if err != nil {
-			return nil, problem.Unavailable("the %s role at %s does not answer: %v", role, n.address(role), errors.Unwrap(err))
+			return nil, problem.Unavailable("the %s role at %s does not answer: %v", role, n.address(role), err)
 		}
 		defer reply.Body.Close()
 		if reply.StatusCode != http.StatusOK {

@@ -2,22 +2,33 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
-	"log/slog"
 	"net"
 	"net/http"
+	"path"
 	"time"
+
+	"github.com/millrace/millrace/cmd/millrace/httpserver"
+	"github.com/millrace/millrace/shared/certs"
 )
 
-// drainPatience is how long requests may go on once the process is told to stop.
-const drainPatience = 10 * time.Second
+const (
+	// drainPatience is how long requests may go on once the process is told to stop.
+	drainPatience = 10 * time.Second
+	// mostConnections leaves room beside all the clients that live queries may have.
+	mostConnections = 12_000
+)
 
 // Serve answers requests on listener until ctx ends, lets those under way finish, and closes the node.
 func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{
-		Handler: n.guarded(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(n.options.Logger.Handler(), slog.LevelWarn),
+	secured, scheme, err := n.security()
+	if err != nil {
+		return errors.Join(err, listener.Close(), n.Close())
 	}
+	server := httpserver.New(httpserver.Options{
+		Handler: n.guarded(), TLS: secured, Connections: mostConnections, OwnPace: uploadsLoad, Logger: n.options.Logger,
+	})
 	server.RegisterOnShutdown(func() {
 		for _, e := range n.aliveEditions() {
 			e.endStreams()
@@ -25,8 +36,7 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	})
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	n.options.Logger.Info("serving", "address", "http://"+listener.Addr().String(), "data_dir", n.options.DataDir)
-	var err error
+	n.options.Logger.Info("serving", "address", scheme+"://"+listener.Addr().String(), "data_dir", n.options.DataDir)
 	select {
 	case err = <-failed:
 	case err = <-n.failed:
@@ -42,4 +52,22 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 		n.options.Logger.Info("stopped")
 	}
 	return err
+}
+
+func (n *Node) security() (secured *tls.Config, scheme string, err error) {
+	files := n.options.Config.TLS
+	if files == nil {
+		return nil, "http", nil
+	}
+	if _, err := certs.Client(*files); err != nil { // a bad ca_file would otherwise show only at the first call to a role
+		return nil, "", err
+	}
+	secured, err = certs.Server(*files, n.options.Logger)
+	return secured, "https", err
+}
+
+// uploadsLoad picks the requests whose bodies may come from a slow pipe.
+func uploadsLoad(r *http.Request) bool {
+	matched, _ := path.Match("/v1/datasets/*/loads/*", r.URL.Path) // the pattern is well-formed
+	return matched
 }

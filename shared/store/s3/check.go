@@ -9,22 +9,43 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/minio/minio-go/v7/pkg/encrypt"
+
 	"github.com/millrace/millrace/shared/store"
 )
 
 var errUnconditional = errors.New("it does not honour put-if-absent (If-None-Match: *), so writers could overwrite " +
 	"each other's commits; use Amazon S3, SeaweedFS 4.18 or later, or a MinIO from 2025 or later")
 
-// Check tries put-if-absent on a key of its own, which it then deletes. The
+var errUnencrypted = errors.New("it does not encrypt objects as store.encryption asks; set up its server-side encryption, or remove that setting")
+
+// Check tries put-if-absent and encryption on a key of its own, which it then deletes. The
 // error wraps store.ErrUnavailable if the store could not be asked.
 func (s *Store) Check(ctx context.Context) error {
 	key := "_check-" + rand.Text()
 	err := s.contest(ctx, key)
-	if err == nil || errors.Is(err, errUnconditional) {
+	if err == nil && s.encryption != nil {
+		err = s.checkEncrypted(ctx, key)
+	}
+	if err == nil || errors.Is(err, errUnconditional) || errors.Is(err, errUnencrypted) {
 		if deleteErr := s.Delete(ctx, key); err == nil {
 			return deleteErr
 		}
 		return fmt.Errorf("cannot use the store %s: %w", s, err)
+	}
+	return err
+}
+
+// checkEncrypted looks out for a server that ignores the request to encrypt.
+func (s *Store) checkEncrypted(ctx context.Context, key string) error {
+	var held start
+	err := s.withKey(ctx, "open", key, func(name string) (err error) {
+		held, err = s.fetchStart(ctx, name, 1)
+		return err
+	})
+	asked := http.Header{}
+	if s.encryption.Marshal(asked); err == nil && held.encryption != asked.Get(encrypt.SseGenericHeader) {
+		return errUnencrypted
 	}
 	return err
 }
@@ -46,6 +67,8 @@ func (s *Store) contest(ctx context.Context, key string) error {
 		switch {
 		case err == nil:
 			winners += fmt.Sprint(writer)
+		case hasStatus(err, http.StatusNotImplemented) && s.encryption != nil: // as from a MinIO without a key service
+			return fmt.Errorf("%w (%w)", errUnencrypted, err)
 		case hasStatus(err, http.StatusNotImplemented):
 			return errUnconditional
 		case !errors.Is(err, store.ErrExists):

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
 
 	"github.com/millrace/millrace/shared/store"
 )
@@ -24,8 +25,9 @@ type version struct {
 // A start is the first bytes of an object.
 type start struct {
 	version
-	writeID string
-	data    []byte
+	writeID    string
+	encryption string // as S3 names it
+	data       []byte
 }
 
 // Open implements store.Store.
@@ -59,7 +61,7 @@ func (s *Store) fetchStart(ctx context.Context, name string, limit int64) (start
 		return start{}, err
 	}
 	data := make([]byte, min(v.size, limit))
-	return start{v, header.Get(writeIDHeader), data}, fill(data, body)
+	return start{v, header.Get(writeIDHeader), header.Get(encrypt.SseGenericHeader), data}, fill(data, body)
 }
 
 // versionOf reads the headers of a reply whose body must begin at offset.

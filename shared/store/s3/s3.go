@@ -14,9 +14,11 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/secret"
 	"github.com/millrace/millrace/shared/store"
 )
 
@@ -24,6 +26,8 @@ import (
 type Store struct {
 	core           *minio.Core
 	bucket, prefix string
+	encryption     encrypt.ServerSide // nil for the bucket's default
+	keys           secret.Mask        // a server or a proxy may quote a request in its refusal
 }
 
 var _ store.Store = (*Store)(nil)
@@ -38,7 +42,17 @@ func New(c config.Store, getenv func(string) string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the store s3://%s/%s: %w", bucket, prefix, err)
 	}
-	return &Store{core: core, bucket: bucket, prefix: prefix}, nil
+	s := &Store{core: core, bucket: bucket, prefix: prefix}
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"} {
+		s.keys.Add(getenv(name), "$"+name)
+	}
+	switch c.Encryption.Type {
+	case config.SSES3:
+		s.encryption = encrypt.NewSSE()
+	case config.SSEKMS:
+		s.encryption, err = encrypt.NewSSEKMS(c.Encryption.KeyID, nil)
+	}
+	return s, err
 }
 
 func newClient(c config.Store, getenv func(string) string) (*minio.Core, error) {
@@ -87,7 +101,7 @@ func (s *Store) failure(action, key string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot %s %s in %s: %w", action, key, s, err)
+	return fmt.Errorf("cannot %s %s in %s: %w", action, key, s, s.keys.Error(err))
 }
 
 // withKey runs call, with retries, on the bucket's name for key.

@@ -52,7 +52,7 @@ func (s *Store) Create(ctx context.Context, key string, body io.ReadSeeker, size
 
 // upload returns a function that sends the body in one request each time it is called.
 func (s *Store) upload(ctx context.Context, body io.ReadSeeker, size int64, options minio.PutObjectOptions) func(name string) error {
-	options.DisableMultipart = true
+	options.DisableMultipart, options.ServerSideEncryption = true, s.encryption
 	options.SendContentMd5 = true
 	options.DisableContentSha256 = true // the signature covers the MD5
 	source, sourceErr := rereadable(body, size)
