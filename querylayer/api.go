@@ -2,7 +2,9 @@
 package querylayer
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"strings"
 
@@ -10,6 +12,8 @@ import (
 
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/querylayer/live"
+	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/runs"
@@ -64,10 +68,12 @@ func (a *API) Routes(router gin.IRoutes) {
 	handle(http.MethodGet, "/v1/datasets/:name/rejects", a.ofDataset(a.listRejects))
 }
 
+func callerOf(c *gin.Context) *access.Caller { return access.CallerOf(c.Request.Context()) }
+
 // ofDataset checks that the dataset in the path exists.
 func (a *API) ofDataset(handler func(c *gin.Context, dataset string) error) func(*gin.Context) error {
 	return func(c *gin.Context) error {
-		d, err := a.Engine.Catalog.Dataset(c.Param("name"))
+		d, err := callerOf(c).Catalog.Dataset(c.Param("name"))
 		if err != nil {
 			return err
 		}
@@ -75,8 +81,25 @@ func (a *API) ofDataset(handler func(c *gin.Context, dataset string) error) func
 	}
 }
 
+// parsedSize is about how many bytes of memory a byte of a query takes once it is parsed.
+const parsedSize = 32
+
+// meteredBody charges a body as it arrives, so that one that only claims to be large costs nothing.
+type meteredBody struct {
+	io.ReadCloser
+	account *admission.Account
+}
+
+func (b meteredBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	return n, cmp.Or(b.account.Borrow(n*parsedSize), err)
+}
+
 // ask decodes a request's parameters, and replies with their answer.
-func ask[P any](c *gin.Context, answer func(context.Context, *P) (*engine.Answer, error)) error {
+func ask[P any](a *API, c *gin.Context, answer func(*engine.Engine, context.Context, *P) (*engine.Answer, error)) error {
+	account := a.Engine.Desk.Account(a.Engine.Memory) // of what outlasts the query's own
+	defer account.Close()
+	c.Request.Body = meteredBody{c.Request.Body, account}
 	given := new(P)
 	if err := params.Read(c, given); err != nil {
 		return err
@@ -85,20 +108,23 @@ func ask[P any](c *gin.Context, answer func(context.Context, *P) (*engine.Answer
 	if strings.Contains(strings.ToLower(strings.Join(c.Request.Header.Values("Cache-Control"), ",")), "no-cache") {
 		ctx = engine.WithoutCache(ctx)
 	}
-	a, err := answer(ctx, given)
+	rows, err := answer(a.Engine.For(callerOf(c)), ctx, given)
+	if err == nil {
+		err = account.Keep(rows.Rows.FlatSize())
+	}
 	if err != nil {
 		return err
 	}
-	return reply(c, a)
+	return reply(c, rows)
 }
 
-func (a *API) query(c *gin.Context) error { return ask(c, a.Engine.Query) }
+func (a *API) query(c *gin.Context) error { return ask(a, c, (*engine.Engine).Query) }
 
-func (a *API) sql(c *gin.Context) error { return ask(c, a.Engine.SQL) }
+func (a *API) sql(c *gin.Context) error { return ask(a, c, (*engine.Engine).SQL) }
 
 func (a *API) values(c *gin.Context) error {
-	return ask(c, func(ctx context.Context, params *engine.ValuesParams) (*engine.Answer, error) {
-		answer, err := a.Engine.Values(ctx, c.Param("name"), c.Param("dimension"), params)
+	return ask(a, c, func(e *engine.Engine, ctx context.Context, params *engine.ValuesParams) (*engine.Answer, error) {
+		answer, err := e.Values(ctx, c.Param("name"), c.Param("dimension"), params)
 		if err == nil {
 			answer.Values = answer.Rows.Columns[0]
 		}

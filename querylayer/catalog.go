@@ -75,6 +75,9 @@ func (a *API) outlineDataset(ctx context.Context, d *view.Dataset, snapshot int6
 		outline.Missing = []string{"last_run and next_run, snapshot_at and view_bytes: " + err.Error()}
 		return outline
 	}
+	if outline.Last != nil {
+		outline.Last = new(screenRun(ctx, d.Name, *outline.Last))
+	}
 	switch s, err := a.snapshotInfo(ctx, d.Name, snapshot); {
 	case err != nil:
 		outline.Missing = []string{"snapshot_at and view_bytes: " + err.Error()}
@@ -111,7 +114,7 @@ func eventTimes(status partial.Status) (first, last *time.Time) {
 }
 
 func (a *API) getDataset(c *gin.Context, name string) error {
-	d, err := a.Engine.Catalog.Dataset(name)
+	d, err := callerOf(c).Catalog.Dataset(name)
 	if err != nil {
 		return err
 	}
@@ -125,7 +128,7 @@ func (a *API) getDataset(c *gin.Context, name string) error {
 // listDatasets gives only the outline of a dataset whose events cannot be counted, since zeros would be false.
 func (a *API) listDatasets(c *gin.Context) error {
 	ctx := c.Request.Context()
-	c.JSON(http.StatusOK, gin.H{"datasets": forEachDataset(a.Engine.Catalog, func(d *view.Dataset) any {
+	c.JSON(http.StatusOK, gin.H{"datasets": forEachDataset(callerOf(c).Catalog.Datasets, func(d *view.Dataset) any {
 		info, err := a.describeDataset(ctx, d)
 		if err == nil {
 			return info
@@ -138,10 +141,10 @@ func (a *API) listDatasets(c *gin.Context) error {
 }
 
 // forEachDataset asks of all datasets at once, so that their waits do not add up.
-func forEachDataset[T any](catalog *view.Catalog, ask func(*view.Dataset) T) []T {
-	answers := make([]T, len(catalog.Datasets))
+func forEachDataset[T any](datasets []*view.Dataset, ask func(*view.Dataset) T) []T {
+	answers := make([]T, len(datasets))
 	var asking sync.WaitGroup
-	for i, d := range catalog.Datasets {
+	for i, d := range datasets {
 		asking.Go(func() { answers[i] = ask(d) })
 	}
 	asking.Wait()

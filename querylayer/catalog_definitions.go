@@ -2,6 +2,7 @@ package querylayer
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
@@ -44,6 +45,7 @@ type Source struct {
 type FieldInfo struct {
 	schema.Field
 	Description string   `json:"description,omitempty"`
+	Sensitive   bool     `json:"sensitive,omitempty"`
 	Views       []string `json:"views"` // that read it
 }
 
@@ -92,7 +94,7 @@ func defineDataset(d *view.Dataset) DatasetDefinition {
 	}
 	for _, f := range d.Schema.Fields {
 		definition.Fields = append(definition.Fields, FieldInfo{
-			Field: f, Description: d.FieldDescriptions[f.Name], Views: append([]string{}, readers[f.Name]...),
+			Field: f, Description: d.FieldDescriptions[f.Name], Sensitive: slices.Contains(d.Sensitive, f.Name), Views: append([]string{}, readers[f.Name]...),
 		})
 	}
 	return definition

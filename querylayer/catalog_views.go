@@ -8,6 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/view"
 )
 
@@ -34,7 +35,8 @@ type viewFigures struct {
 
 // figuresOfViews never fails: a view's definition is of use while the layers are down.
 func (a *API) figuresOfViews(ctx context.Context, d *view.Dataset) (figures viewFigures) {
-	if len(d.Views) == 0 {
+	if access.CallerOf(ctx).Customer() {
+		figures.Missing = []string{"rows, last_event_at, snapshot and snapshot_at: they are of all customers' events"}
 		return figures
 	}
 	ctx, cancel := context.WithTimeout(ctx, catalogPatience)
@@ -64,7 +66,7 @@ func (f viewFigures) describe(v *view.View) ViewInfo {
 }
 
 func (a *API) getView(c *gin.Context) error {
-	v, err := a.Engine.Catalog.View(c.Param("name"))
+	v, err := callerOf(c).View(c.Param("name"))
 	if err == nil {
 		c.JSON(http.StatusOK, a.figuresOfViews(c.Request.Context(), v.Dataset).describe(v))
 	}
@@ -72,11 +74,17 @@ func (a *API) getView(c *gin.Context) error {
 }
 
 func (a *API) listViews(c *gin.Context) error {
-	catalog := a.Engine.Catalog
-	figures := forEachDataset(catalog, func(d *view.Dataset) viewFigures { return a.figuresOfViews(c.Request.Context(), d) })
-	infos := make([]ViewInfo, len(catalog.Views))
-	for i, v := range catalog.Views {
-		infos[i] = figures[slices.Index(catalog.Datasets, v.Dataset)].describe(v)
+	views := callerOf(c).Catalog.Views
+	var datasets []*view.Dataset
+	for _, v := range views {
+		if !slices.Contains(datasets, v.Dataset) {
+			datasets = append(datasets, v.Dataset)
+		}
+	}
+	figures := forEachDataset(datasets, func(d *view.Dataset) viewFigures { return a.figuresOfViews(c.Request.Context(), d) })
+	infos := make([]ViewInfo, len(views))
+	for i, v := range views {
+		infos[i] = figures[slices.Index(datasets, v.Dataset)].describe(v)
 	}
 	c.JSON(http.StatusOK, gin.H{"views": infos})
 	return nil

@@ -17,6 +17,9 @@ import (
 // largestLive is the most bytes that a live answer may have, since it is held whole and sent again and again.
 const largestLive = 4 << 20
 
+// streamsPerPlace is how many streams a customer may have for each request of its max_concurrent.
+const streamsPerPlace = 4
+
 // NewHub returns the hub for an API's live queries, whose streams end with ctx.
 func NewHub(ctx context.Context, speed engine.Speed, metrics prometheus.Registerer) *live.Hub {
 	return live.NewHub(ctx, func(ctx context.Context, dataset string) (string, error) {
@@ -27,15 +30,22 @@ func NewHub(ctx context.Context, speed engine.Speed, metrics prometheus.Register
 
 func (a *API) live(c *gin.Context) (err error) {
 	var source live.Source
-	if c.Request.URL.Query().Has("sql") {
-		source, err = sourceOf(c, a.Engine.SQL, a.Engine.DatasetOfSQL)
+	caller, ctx := callerOf(c), c.Request.Context()
+	if e := a.Engine.For(caller); c.Request.URL.Query().Has("sql") {
+		source, err = sourceOf(c, e.SQL, e.DatasetOfSQL)
 	} else {
-		source, err = sourceOf(c, a.Engine.Query, a.Engine.DatasetOfQuery)
+		source, err = sourceOf(c, e.Query, e.DatasetOfQuery)
 	}
 	if err != nil {
 		return err
 	}
-	return a.Live.Serve(c.Request.Context(), c.Writer, source)
+	if source.Caller = caller.ID; caller.Customer() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, caller.Expires)
+		defer cancel()
+		source.MostStreams = streamsPerPlace * caller.MaxConcurrent
+	}
+	return a.Live.Serve(ctx, c.Writer, source)
 }
 
 func sourceOf[P any](c *gin.Context, ask func(context.Context, *P) (*engine.Answer, error), datasetOf func(*P) (string, error)) (s live.Source, err error) {

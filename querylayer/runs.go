@@ -9,6 +9,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
@@ -59,7 +60,8 @@ func (a *API) awaitRun(c *gin.Context, dataset, id string) error {
 	case run.State == runs.Canceled:
 		return problem.New(http.StatusConflict, "the run %s was canceled", id)
 	case run.State != runs.Succeeded:
-		return problem.New(http.StatusInternalServerError, "the run %s failed, and answers are as they were: %s", id, run.Error)
+		return problem.New(http.StatusInternalServerError, "the run %s failed, and answers are as they were: %s",
+			id, screenRun(c.Request.Context(), dataset, run).Error)
 	}
 	if err := a.Engine.Speed.AwaitHandoff(c.Request.Context(), dataset, *run.Snapshot); err != nil {
 		return problem.Unavailable("the run %s published snapshot %d, but its handoff is not confirmed: %v", id, *run.Snapshot, err)
@@ -80,7 +82,7 @@ func (a *API) getRun(c *gin.Context, dataset string) error {
 	}
 	run, err := a.Batch.GetRun(c.Request.Context(), dataset, c.Param("id"), false)
 	if err == nil {
-		c.JSON(http.StatusOK, run)
+		c.JSON(http.StatusOK, screenRun(c.Request.Context(), dataset, run))
 	}
 	return err
 }
@@ -98,7 +100,22 @@ func (a *API) cancelRun(c *gin.Context, dataset string) error {
 }
 
 func (a *API) listRuns(c *gin.Context, dataset string) error {
-	return list(c, dataset, "runs", a.Batch.Runs, func(r runs.Run) string { return r.ID })
+	read := func(ctx context.Context, dataset string, page runs.Page) (screened []runs.Run, err error) {
+		all, err := a.Batch.Runs(ctx, dataset, page)
+		for _, run := range all {
+			screened = append(screened, screenRun(ctx, dataset, run))
+		}
+		return screened, err
+	}
+	return list(c, dataset, "runs", read, func(r runs.Run) string { return r.ID })
+}
+
+// screenRun hides the cause of a failure from a caller who may not read every field, as it can quote a value.
+func screenRun(ctx context.Context, dataset string, run runs.Run) runs.Run {
+	if run.Error != "" && !access.CallerOf(ctx).SeesAll(dataset) {
+		run.Error = "the cause is shown to tokens with the scope sensitive"
+	}
+	return run
 }
 
 func (a *API) listSnapshots(c *gin.Context, dataset string) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/querylayer/trial"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/eventfile"
+	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/view"
 )
 
@@ -91,10 +92,11 @@ func (f *checkFlags) run(out *output, samples []string) error {
 	if err != nil {
 		return err
 	}
-	catalog, err := view.Compile(cfg)
+	definition, err := reload.Compile(cfg)
 	if err != nil {
 		return err
 	}
+	catalog := definition.Catalog
 	report := trial.Describe(catalog)
 	if len(samples) > 0 {
 		f.Query, f.Memory = cfg.Query, cfg.Memory.Query

@@ -9,8 +9,8 @@ import (
 func acceptLossCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "accept-loss DATASET",
-		Short: "Let queries go on without records that left Kafka before they were archived",
-		Long: `Let queries go on without records that left Kafka before they were archived.
+		Short: "Let queries go on without events that were lost before they were archived",
+		Long: `Let queries go on without events that left Kafka, or were damaged in the log, before they were archived.
 
 Until a loss is accepted, queries of the dataset fail and name it. A later loss must be accepted anew.`,
 		Example: "  millrace accept-loss shop",

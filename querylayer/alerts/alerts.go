@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
@@ -90,16 +91,16 @@ func (s *Service) Run(ctx context.Context) {
 // Routes adds the endpoints.
 func (s *Service) Routes(router gin.IRoutes) {
 	router.GET("/v1/alerts", params.Handler(func(c *gin.Context) error {
-		all := make([]Status, len(s.watches))
-		for i, w := range s.watches {
-			all[i] = w.status()
+		all := []Status{}
+		for _, w := range s.watchesFor(c) {
+			all = append(all, w.status())
 		}
 		c.JSON(http.StatusOK, gin.H{"alerts": all})
 		return nil
 	}))
 	router.GET("/v1/alerts/:name", params.Handler(func(c *gin.Context) error {
 		var names []string
-		for _, w := range s.watches {
+		for _, w := range s.watchesFor(c) {
 			if names = append(names, w.Name); w.Name == c.Param("name") {
 				c.JSON(http.StatusOK, w.status())
 				return nil
@@ -107,6 +108,12 @@ func (s *Service) Routes(router gin.IRoutes) {
 		}
 		return problem.NotFound("%s", view.Unknown("alert", c.Param("name"), names))
 	}))
+}
+
+// watchesFor returns the alerts that a caller may see. Their groups and failures can show any field.
+func (s *Service) watchesFor(c *gin.Context) []*watch {
+	caller := access.CallerOf(c.Request.Context())
+	return slices.DeleteFunc(slices.Clone(s.watches), func(w *watch) bool { return !caller.SeesAll(w.Dataset) })
 }
 
 // Status is an alert as the API gives it.

@@ -8,8 +8,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/expr"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/view"
@@ -35,13 +38,24 @@ type Serving interface {
 	Partial(ctx context.Context, q *partial.Query, snapshot int64) (*partial.Result, error)
 }
 
-// Engine answers queries. It has no state, and is safe for concurrent use.
+// Engine answers queries. It is safe for concurrent use.
 type Engine struct {
 	Catalog *view.Catalog
+	Caller  *access.Caller // for whom it answers
 	Speed   Speed
 	Serving Serving
 	Limits  config.Query
-	Memory  int64 // bytes of groups that one query may hold in each layer
+	Desk    *admission.Desk
+	Memory  int64 // bytes that a query may hold
+
+	ticket *admission.Ticket // in the copy that runs one query
+}
+
+// For returns an engine that answers for another caller.
+func (e *Engine) For(c *access.Caller) *Engine {
+	other := *e
+	other.Caller = c
+	return &other
 }
 
 // Answer is the rows of a query, and how they were got.
@@ -82,12 +96,20 @@ type ScanShare struct {
 	Events int64 `json:"events"`
 }
 
-// timed runs a query under its deadline, and completes its Meta.
-func (e *Engine) timed(ctx context.Context, run func(ctx context.Context, now time.Time) (*Answer, error)) (*Answer, error) {
-	began := time.Now()
+// runner is the work of a query, on an engine that has its ticket.
+type runner func(ctx context.Context, e *Engine, now time.Time) (*Answer, error)
+
+// admit runs a query within its limits, and completes its Meta.
+func (e *Engine) admit(ctx context.Context, run runner) (_ *Answer, err error) {
+	defer func() { err = e.Caller.Screen(err) }()
+	began, own := time.Now(), *e
 	ctx, cancel := context.WithTimeout(ctx, e.Limits.Timeout)
 	defer cancel()
-	answer, err := run(ctx, began)
+	if own.ticket, err = e.Desk.Admit(ctx, e.Memory); err != nil {
+		return nil, err
+	}
+	defer own.ticket.Close()
+	answer, err := run(ctx, &own, began)
 	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return nil, problem.New(http.StatusGatewayTimeout,
@@ -97,9 +119,19 @@ func (e *Engine) timed(ctx context.Context, run func(ctx context.Context, now ti
 	case answer.Rows.Rows > e.Limits.MaxRows:
 		return nil, e.tooManyRows()
 	}
+	if len(answer.Meta.Missing) > 0 && e.Caller.Customer() { // the layers count everyone's
+		answer.Meta.Missing = []string{"perhaps some events, as the server is behind"}
+	}
 	answer.Meta.Columns = answer.Rows.Fields()
 	answer.Meta.ElapsedMS = float64(time.Since(began).Microseconds()) / 1000
 	return answer, nil
+}
+
+// scopeOf returns the scope of a query's expressions.
+func (e *Engine) scopeOf(d *view.Dataset, now time.Time) expr.Scope {
+	scope := d.Scope
+	scope.Now, scope.Meter = now, e.ticket.Meter
+	return scope
 }
 
 func (e *Engine) tooManyRows() error {

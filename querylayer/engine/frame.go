@@ -35,7 +35,7 @@ func evaluate(b *column.Block, e sql.Expr, scope expr.Scope) (*column.Vector, er
 	if err != nil {
 		return nil, err
 	}
-	return p.Eval(b)
+	return (&expr.Loan{Meter: scope.Meter}).Eval(p, b) // it lasts as long as the query
 }
 
 // keepWhere returns the rows of b that meet a condition, which may be nil.

@@ -85,7 +85,7 @@ func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, met
 		take(older, &meta.Batch)
 	}
 	if all.Lost > 0 {
-		loss := fmt.Sprintf("up to %d events that were lost, as they left Kafka before they were archived", all.Lost)
+		loss := fmt.Sprintf("up to %d events that were lost, as they left Kafka, or were damaged in the log, before they were archived", all.Lost)
 		if !q.AllowStale {
 			return nil, problem.Unavailable("the dataset %s lacks %s: run `millrace accept-loss %[1]s` to go on without them, or set allow_stale", q.DatasetName, loss)
 		}
@@ -109,20 +109,12 @@ func (m *Meta) miss(what string) {
 	}
 }
 
-// mergeInto adds partial results to a table, within the query's memory.
+// mergeInto adds the layers' partial results to a table.
 func mergeInto(table *rollup.Table, q *partial.Query, blocks []*column.Block) error {
 	if len(q.Rollup.Keys()) == 0 {
 		table.AddEmpty(nil, 1) // a total is one row, even over no events
 	}
-	for _, b := range blocks {
-		if err := table.AddPartial(b); err != nil {
-			return err
-		}
-		if err := q.CheckMemory(int64(table.Size())); err != nil {
-			return err
-		}
-	}
-	return nil
+	return q.Merge(table, blocks)
 }
 
 type noCache struct{}
@@ -135,7 +127,7 @@ func WithoutCache(ctx context.Context) context.Context {
 // request returns what every request for a dataset has.
 func (e *Engine) request(d *view.Dataset, now time.Time, scan *bool, allowStale bool) partial.Request {
 	return partial.Request{
-		DatasetName: d.Name, DatasetID: d.ID, Now: now, NoScan: scan != nil && !*scan, AllowStale: allowStale, Memory: e.Memory,
+		DatasetName: d.Name, DatasetID: d.ID, Now: now, NoScan: scan != nil && !*scan, AllowStale: allowStale, Confined: e.Caller.Customer(),
 	}
 }
 
@@ -148,8 +140,8 @@ func (e *Engine) compile(ctx context.Context, r partial.Request) (*partial.Query
 	// Without the clock the request is the same the next time. It compiles unless it reads the clock.
 	timeless := r
 	timeless.Now = time.Time{}
-	if q, err := partial.Compile(timeless, e.Catalog); err == nil {
+	if q, err := partial.Compile(timeless, e.Catalog, e.ticket); err == nil {
 		return q, nil
 	}
-	return partial.Compile(r, e.Catalog)
+	return partial.Compile(r, e.Catalog, e.ticket)
 }

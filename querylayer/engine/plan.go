@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/expr"
@@ -22,8 +23,9 @@ import (
 type plan struct {
 	*Params
 	window
-	view  *view.View
-	scope expr.Scope
+	caller *access.Caller
+	view   *view.View
+	scope  expr.Scope
 
 	query    *partial.Query
 	measures view.Measures
@@ -40,7 +42,7 @@ func (e *Engine) viewOf(params *Params) (*view.View, error) {
 	if params.View == "" {
 		return nil, problem.Invalid("a query needs a view: GET /v1/views lists them")
 	}
-	return e.Catalog.View(params.View)
+	return e.Caller.View(params.View)
 }
 
 // DatasetOfQuery returns the name of the dataset that a query reads.
@@ -61,8 +63,7 @@ func (e *Engine) plan(ctx context.Context, params *Params, now time.Time) (*plan
 }
 
 func (e *Engine) planOver(ctx context.Context, v *view.View, params *Params, now time.Time) (_ *plan, err error) {
-	p := &plan{Params: params, view: v, scope: v.Dataset.Scope}
-	p.scope.Now = now
+	p := &plan{Params: params, caller: e.Caller, view: v, scope: e.scopeOf(v.Dataset, now)}
 	p.measures.Scope = p.scope
 	if err := p.checkOptions(); err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func (p *plan) grouping() (rollup.Grouping, error) {
 	if err := errors.Join(keptErr, droppedErr, whereErr); err != nil {
 		return rollup.Grouping{}, err
 	}
-	return p.view.Narrow(slices.Concat(kept, sql.Conjuncts(where)), dropped, keys), nil
+	return p.view.Narrow(p.caller.Rows(p.view.Dataset.Name), slices.Concat(kept, sql.Conjuncts(where)), dropped, keys), nil
 }
 
 // parseCondition returns nil for no text.
@@ -152,6 +153,9 @@ func (p *plan) parseCondition(key, text string, columns []column.Field) (sql.Exp
 		return nil, nil
 	}
 	e, err := view.Parse(text, columns)
+	if err == nil {
+		err = checkTerms(e)
+	}
 	if err == nil && rollup.Unnests(e) {
 		err = sql.Errorf(e.Pos(), "unnest cannot be used in a condition: use list_contains")
 	}
@@ -159,7 +163,7 @@ func (p *plan) parseCondition(key, text string, columns []column.Field) (sql.Exp
 		err = sql.Errorf(e.Pos(), "name one of the view's metrics in place of an aggregate: %s", strings.Join(view.Names(p.view.Metrics), ", "))
 	}
 	if err == nil {
-		scope := p.scope
+		scope := p.caller.Narrow(p.scope)
 		scope.Columns = columns
 		err = view.CheckCondition(e, scope)
 	}

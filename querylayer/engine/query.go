@@ -13,7 +13,7 @@ import (
 
 // Query answers a query of a view.
 func (e *Engine) Query(ctx context.Context, params *Params) (*Answer, error) {
-	return e.timed(ctx, func(ctx context.Context, now time.Time) (*Answer, error) {
+	return e.admit(ctx, func(ctx context.Context, e *Engine, now time.Time) (*Answer, error) {
 		p, err := e.plan(ctx, params, now)
 		if err != nil {
 			return nil, err
@@ -79,7 +79,7 @@ func (e *Engine) rows(p *plan, q *partial.Query, parts periods) (*column.Block, 
 		if err := e.fill(current, p.window); err != nil {
 			return nil, err
 		}
-		if err := q.CheckMemory(int64(current.Size())); err != nil {
+		if err := q.Ticket.Keep(current.Size()); err != nil {
 			return nil, err
 		}
 	}

@@ -74,5 +74,5 @@ func (e *Engine) recompile(p *plan, states []aggregate.Spec, focus [][]byte) (*p
 	request := p.query.Request
 	request.Spec.States, request.Spec.Focus = states, focus
 	request.Lookups = p.view.Dataset.LookupsIn(request.Spec)
-	return partial.Compile(request, e.Catalog)
+	return partial.Compile(request, e.Catalog, e.ticket)
 }

@@ -58,7 +58,7 @@ func (e *Engine) Windows(ctx context.Context, s Slide) (*column.Block, error) {
 }
 
 func (e *Engine) slide(ctx context.Context, s Slide, asked *Params, finish func(*plan, *rollup.Table) (*column.Block, error)) (*column.Block, error) {
-	answer, err := e.timed(WithoutCache(ctx), func(ctx context.Context, now time.Time) (*Answer, error) { // no range is asked for twice
+	answer, err := e.admit(WithoutCache(ctx), func(ctx context.Context, e *Engine, now time.Time) (*Answer, error) { // no range is asked for twice
 		p, err := e.planOver(ctx, s.View, asked, now)
 		if err != nil {
 			return nil, err

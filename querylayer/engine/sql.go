@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,7 +36,7 @@ type sqlPlan struct {
 
 // SQL answers one SELECT over a dataset, from a view where one gives the same answer.
 func (e *Engine) SQL(ctx context.Context, params *SQLParams) (*Answer, error) {
-	return e.timed(ctx, func(ctx context.Context, now time.Time) (*Answer, error) {
+	return e.admit(ctx, func(ctx context.Context, e *Engine, now time.Time) (*Answer, error) {
 		if strings.TrimSpace(params.SQL) == "" {
 			return nil, problem.Invalid(`there is no statement: send {"sql": "select …"}`)
 		}
@@ -56,29 +57,34 @@ func (e *Engine) SQL(ctx context.Context, params *SQLParams) (*Answer, error) {
 
 // DatasetOfSQL returns the name of the dataset that a statement reads.
 func (e *Engine) DatasetOfSQL(params *SQLParams) (string, error) {
-	p, err := e.planSQL(params.SQL, time.Now())
+	_, _, d, err := e.parseSQL(params.SQL)
 	if err != nil {
 		return "", locate(err, "sql", params.SQL)
 	}
-	return p.dataset.Name, nil
+	return d.Name, nil
+}
+
+// parseSQL returns a statement, and the SELECT in it that reads the dataset.
+func (e *Engine) parseSQL(text string) (top, first *sql.Select, d *view.Dataset, err error) {
+	if top, err = sql.ParseSelect(text); err != nil {
+		return nil, nil, nil, err
+	}
+	first = cmp.Or(top.Subquery, top)
+	if err = cmp.Or(checkSize(top), checkSize(first)); err == nil {
+		d, err = e.table(first)
+	}
+	return top, first, d, err
 }
 
 func (e *Engine) planSQL(text string, now time.Time) (*sqlPlan, error) {
-	top, err := sql.ParseSelect(text)
+	top, first, d, err := e.parseSQL(text)
 	if err != nil {
 		return nil, err
 	}
-	first := top
-	if top.Subquery != nil {
-		first = top.Subquery
-	}
-	p := &sqlPlan{explain: top.Explain}
-	if p.dataset, err = e.table(first); err != nil {
-		return nil, err
-	}
-	scope := p.dataset.Scope
-	scope.Now = now
-	st, err := bindSelect(first, relationOf(scope.Columns, len(p.dataset.Schema.Columns())))
+	p, scope := &sqlPlan{explain: top.Explain, dataset: d}, e.Caller.Narrow(e.scopeOf(d, now))
+	events := relationOf(e.Caller.Columns(d))
+	events.where = e.Caller.Rows(d.Name)
+	st, err := bindSelect(first, events)
 	if err != nil {
 		return nil, err
 	}
@@ -100,12 +106,15 @@ func (e *Engine) planSQL(text string, now time.Time) (*sqlPlan, error) {
 
 func (e *Engine) table(s *sql.Select) (*view.Dataset, error) {
 	var names []string
-	for _, d := range e.Catalog.Datasets {
+	for _, d := range e.Caller.Catalog.Datasets {
 		if names = append(names, d.Name); strings.EqualFold(d.Name, s.Table) {
 			return d, nil
 		}
 	}
-	if v, err := e.Catalog.View(s.Table); err == nil {
+	if e.Caller.Limited() {
+		return nil, e.Caller.Forbid("has no dataset %.100q, and SQL reads datasets: ask /v1/query for a view", s.Table)
+	}
+	if v, err := e.Caller.View(s.Table); err == nil {
 		return nil, sql.Errorf(s.TableAt, "%s is a view, and SQL reads datasets: select from %s, and the view is used where it fits", v.Name, v.Dataset.Name)
 	}
 	return nil, sql.Errorf(s.TableAt, "%s", view.Unknown("dataset", s.Table, names))

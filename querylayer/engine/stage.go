@@ -176,10 +176,11 @@ func (s *stage) over(ctx context.Context, q *partial.Query, source *column.Block
 	if err != nil {
 		return nil, 0, err
 	}
+	memory := q.NewHolding()
 	if !s.grouped {
 		rows = column.NewBlock(r.Keys())
 		err = r.Project(source, func(keys *column.Block) error {
-			if err := cmp.Or(ctx.Err(), q.CheckMemory(int64(rows.Size()+keys.FlatSize()))); err != nil {
+			if err := cmp.Or(ctx.Err(), memory.GrowTo(rows.Size()+keys.FlatSize())); err != nil {
 				return err
 			}
 			rows.Append(keys)
@@ -194,7 +195,7 @@ func (s *stage) over(ctx context.Context, q *partial.Query, source *column.Block
 	if len(s.keys) == 0 {
 		table.AddEmpty(nil, 1)
 	}
-	if err := table.AddEventsChecked(source, func() error { return cmp.Or(ctx.Err(), q.CheckMemory(int64(table.Size()))) }); err != nil {
+	if err := table.AddEventsChecked(source, func() error { return cmp.Or(ctx.Err(), memory.GrowTo(table.Size())) }); err != nil {
 		return nil, 0, err
 	}
 	return s.finishGroups(table)

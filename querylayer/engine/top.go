@@ -10,7 +10,7 @@ import (
 func (e *Engine) keepLeaders(p *plan, parts periods) (periods, error) {
 	request := p.query.Request
 	request.Spec.Buckets = nil
-	whole, err := partial.Compile(request, e.Catalog)
+	whole, err := partial.Compile(request, e.Catalog, e.ticket)
 	if err != nil {
 		return parts, err
 	}

@@ -141,13 +141,18 @@ func (e *Engine) autoPeriod(ctx context.Context, p *Params, v *view.View, w wind
 	return period, nil
 }
 
-// extent returns the times that the events span or, for a query that can do without the speed layer, the snapshot's days.
+// extent returns the times that the events span. For a query that can do without the speed
+// layer, and for a customer, who must not learn of others' events, whole days stand in.
 func (e *Engine) extent(ctx context.Context, p *Params, v *view.View) (calendar.Span, error) {
-	status, err := e.Speed.Status(ctx, v.Dataset.Name, true)
-	if err == nil || !p.AllowStale && p.Layer != batchLayer && p.AsOf == "" {
-		return status.Extent, err
+	byDay := &Params{View: v.Name, Metrics: []string{v.Metrics[0].Name}, Granularity: "1d", Layer: p.Layer, AsOf: p.AsOf, AllowStale: p.AllowStale}
+	if !e.Caller.Customer() {
+		status, err := e.Speed.Status(ctx, v.Dataset.Name, true)
+		if err == nil || !p.AllowStale && p.Layer != batchLayer && p.AsOf == "" {
+			return status.Extent, err
+		}
+		byDay.Layer = batchLayer
 	}
-	days, err := e.Query(ctx, &Params{View: v.Name, Metrics: []string{v.Metrics[0].Name}, Granularity: "1d", Layer: batchLayer, AsOf: p.AsOf})
+	days, err := e.Query(ctx, byDay)
 	if err != nil || days.Rows.Rows == 0 {
 		return calendar.Span{}, err
 	}

@@ -25,7 +25,7 @@ const (
 	lookEvery = 40 * time.Millisecond
 	// refreshEvery is for what moves with the clock, and for queries that failed.
 	refreshEvery = time.Second
-	mostFeeds    = 256
+	mostFeeds    = 1000
 	mostClients  = 10_000
 )
 
@@ -37,9 +37,11 @@ type Message struct {
 
 // Source is a query that can be followed.
 type Source struct {
-	Key     string // the same for the same query
-	Dataset string
-	Answer  func(context.Context) (Message, error)
+	Key         string // the same for the same query
+	Caller      string // only the streams of one caller share a feed
+	MostStreams int    // of the caller; 0 for no limit of its own
+	Dataset     string
+	Answer      func(context.Context) (Message, error)
 }
 
 // Hub runs the feeds. It is safe for concurrent use.
@@ -52,11 +54,12 @@ type Hub struct {
 	feeds   map[string]*topic[frame]
 	pulses  map[string]*topic[string] // by dataset
 	clients int
+	streams map[string]int // by caller
 }
 
 // NewHub returns a hub whose streams end with ctx.
 func NewHub(ctx context.Context, version func(ctx context.Context, dataset string) (string, error), metrics prometheus.Registerer) *Hub {
-	h := &Hub{ctx: ctx, version: version, feeds: map[string]*topic[frame]{}, pulses: map[string]*topic[string]{}}
+	h := &Hub{ctx: ctx, version: version, feeds: map[string]*topic[frame]{}, pulses: map[string]*topic[string]{}, streams: map[string]int{}}
 	gauge := func(name, help string, value func() int) {
 		promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
 			h.mu.Lock()

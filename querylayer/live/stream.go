@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/millrace/millrace/shared/problem"
@@ -18,16 +19,24 @@ const (
 func (h *Hub) subscribe(s Source) (*topic[frame], func(), error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.clients == mostClients || h.feeds[s.Key] == nil && len(h.feeds) == mostFeeds {
-		return nil, nil, problem.New(http.StatusTooManyRequests, "%d clients follow %d different queries, which is the limit of one of the two: poll /v1/query instead", h.clients, len(h.feeds))
+	key := strconv.Quote(s.Caller) + s.Key
+	switch {
+	case s.MostStreams > 0 && h.streams[s.Caller] == s.MostStreams:
+		return nil, nil, problem.New(http.StatusTooManyRequests, "the token has %d streams, which is its limit: poll /v1/query instead", s.MostStreams)
+	case h.clients == mostClients || h.feeds[key] == nil && len(h.feeds) == mostFeeds:
+		return nil, nil, problem.New(http.StatusTooManyRequests, "there may be %d clients and %d different queries, and one of the limits is reached: poll /v1/query instead", mostClients, mostFeeds)
 	}
-	feed, leave := join(h, h.feeds, s.Key, func(ctx context.Context, t *topic[frame]) { h.feed(ctx, s, t) })
+	feed, leave := join(h, h.feeds, key, func(ctx context.Context, t *topic[frame]) { h.feed(ctx, s, t) })
 	h.clients++
+	h.streams[s.Caller]++
 	return feed, func() {
 		leave()
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.clients--
+		if h.streams[s.Caller]--; h.streams[s.Caller] == 0 {
+			delete(h.streams, s.Caller)
+		}
 	}, nil
 }
 
@@ -46,6 +55,8 @@ func (h *Hub) Serve(ctx context.Context, w http.ResponseWriter, s Source) error 
 		changed, latest := feed.changed.Next(), feed.latest.Load()
 		var text []byte
 		switch {
+		case ctx.Err() != nil:
+			return nil
 		case latest == sent:
 			select {
 			case <-changed:

@@ -129,6 +129,7 @@ components:
         type: {type: string}
         path: {type: string}
         required: {type: boolean}
+        sensitive: {type: boolean}
         description: {type: string}
         views: {type: array, items: {type: string}, description: Those that read it.}
     Views:

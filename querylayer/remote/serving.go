@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/shared/partial"
-	"github.com/millrace/millrace/shared/view"
 )
 
 // ServingLayer is what other roles ask of the serving layer.
@@ -18,13 +17,9 @@ type ServingLayer interface {
 }
 
 // ServeServing lets other processes use a serving layer.
-func ServeServing(router gin.IRoutes, catalog *view.Catalog, layer ServingLayer) {
+func ServeServing(router gin.IRoutes, queries *engine.Engine, layer ServingLayer) {
 	serve(router, "serving", "partial", func(ctx context.Context, a arguments) (*partial.Result, error) {
-		q, err := compile(a, catalog)
-		if err != nil {
-			return nil, err
-		}
-		return layer.Partial(ctx, q, a.Snapshot)
+		return answer(ctx, a, queries, func(q *partial.Query) (*partial.Result, error) { return layer.Partial(ctx, q, a.Snapshot) })
 	})
 	serve(router, "serving", "prepare", func(ctx context.Context, a arguments) (struct{}, error) {
 		return struct{}{}, layer.Prepare(ctx, a.Dataset, a.Snapshot)
@@ -36,8 +31,7 @@ type Serving struct{ Peer }
 
 // Partial implements engine.Serving.
 func (s Serving) Partial(ctx context.Context, q *partial.Query, snapshot int64) (*partial.Result, error) {
-	result, err := call[partial.Result](ctx, s.Peer, "partial", arguments{Query: &q.Request, Snapshot: snapshot})
-	return &result, err
+	return askPartial(ctx, s.Peer, q, snapshot)
 }
 
 // Prepare implements ServingLayer.

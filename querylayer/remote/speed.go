@@ -8,17 +8,12 @@ import (
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/view"
 )
 
 // ServeSpeed lets other processes use a speed layer.
-func ServeSpeed(router gin.IRoutes, catalog *view.Catalog, layer engine.Speed) {
+func ServeSpeed(router gin.IRoutes, queries *engine.Engine, layer engine.Speed) {
 	serve(router, "speed", "partial", func(ctx context.Context, a arguments) (*partial.Result, error) {
-		q, err := compile(a, catalog)
-		if err != nil {
-			return nil, err
-		}
-		return layer.Partial(ctx, q)
+		return answer(ctx, a, queries, func(q *partial.Query) (*partial.Result, error) { return layer.Partial(ctx, q) })
 	})
 	serve(router, "speed", "status", func(ctx context.Context, a arguments) (partial.Status, error) {
 		return layer.Status(ctx, a.Dataset, a.Fresh)
@@ -34,11 +29,30 @@ func ServeSpeed(router gin.IRoutes, catalog *view.Catalog, layer engine.Speed) {
 	})
 }
 
-func compile(a arguments, catalog *view.Catalog) (*partial.Query, error) {
+// answer does another process's query, within the limits of this one.
+func answer(ctx context.Context, a arguments, queries *engine.Engine, do func(*partial.Query) (*partial.Result, error)) (*partial.Result, error) {
 	if a.Query == nil {
 		return nil, problem.Invalid("the call has no query")
 	}
-	return partial.Compile(*a.Query, catalog)
+	ticket, err := queries.Desk.Admit(ctx, queries.Memory)
+	if err != nil {
+		return nil, err
+	}
+	defer ticket.Close()
+	q, err := partial.Compile(*a.Query, queries.Catalog, ticket)
+	if err != nil {
+		return nil, err
+	}
+	return do(q)
+}
+
+// askPartial asks a peer for its share of a query, which then counts as the query's memory.
+func askPartial(ctx context.Context, p Peer, q *partial.Query, snapshot int64) (*partial.Result, error) {
+	result, err := call[partial.Result](ctx, p, "partial", arguments{Query: &q.Request, Snapshot: snapshot})
+	for i := 0; i < len(result.Blocks) && err == nil; i++ {
+		err = q.Ticket.Keep(result.Blocks[i].Size())
+	}
+	return &result, err
 }
 
 // Speed is the speed layer of another process.
@@ -46,8 +60,7 @@ type Speed struct{ Peer }
 
 // Partial implements engine.Speed.
 func (s Speed) Partial(ctx context.Context, q *partial.Query) (*partial.Result, error) {
-	result, err := call[partial.Result](ctx, s.Peer, "partial", arguments{Query: &q.Request})
-	return &result, err
+	return askPartial(ctx, s.Peer, q, 0)
 }
 
 // Status implements engine.Speed.

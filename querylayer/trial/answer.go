@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/millrace/millrace/querylayer/engine"
+	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/partial"
@@ -19,7 +21,9 @@ func (t *Trial) Finish(ctx context.Context) (*Outcome, error) {
 			days[id] = append(days[id], rows)
 		}
 	}
-	queries := &engine.Engine{Catalog: t.catalog, Serving: days, Limits: t.options.Query, Memory: t.options.Memory}
+	queries := &engine.Engine{
+		Catalog: t.catalog, Caller: access.Owner(t.catalog), Serving: days, Limits: t.options.Query, Desk: admission.NewDesk(nil), Memory: t.options.Memory,
+	}
 	outcome := t.tally.outcome()
 	for _, v := range t.dataset.Views {
 		rows := ViewRows{Name: v.Name, Columns: []column.Field{}, Rows: []Row{}}

@@ -17,59 +17,74 @@ type Scope string
 
 // The scopes. Admin includes the others.
 const (
-	IngestScope Scope = "ingest"
-	ReadScope   Scope = "read"
-	AdminScope  Scope = "admin"
+	IngestScope    Scope = "ingest"
+	ReadScope      Scope = "read"
+	SensitiveScope Scope = "sensitive" // reads the fields that are marked so too
+	AdminScope     Scope = "admin"
 )
 
 // ParseScope reads the name of a scope.
 func ParseScope(text string) (Scope, error) {
 	scope := Scope(strings.ToLower(text))
-	if !slices.Contains([]Scope{IngestScope, ReadScope, AdminScope}, scope) {
-		return "", fmt.Errorf("%q is no scope: use ingest, read or admin", text)
+	if !slices.Contains([]Scope{IngestScope, ReadScope, SensitiveScope, AdminScope}, scope) {
+		return "", fmt.Errorf("%q is no scope: use ingest, read, sensitive or admin", text)
 	}
 	return scope, nil
 }
 
-// Grant is a client's token, known by its hash, with what it may do.
-type Grant struct {
+// Auth says who may do what.
+type Auth struct {
+	Token   string  // the server's own; empty if there is none
+	Grants  []Grant // the tokens of clients
+	Issuers []Issuer
+}
+
+// Rights is what a token may do.
+type Rights struct {
 	Name   string
-	Hash   [sha256.Size]byte
+	At     Position
 	Scopes []Scope
+	// Without Datasets and Views it has all. A dataset brings its views.
+	Datasets, Views []string
+	Lookups         []string // that its own SQL may read, if it is Limited
+	MaxConcurrent   int      // requests; 0 for any number
+	MaxRate         int      // requests a second; likewise
 }
 
 // Allows reports whether the token may make requests of a scope.
-func (g Grant) Allows(s Scope) bool {
-	return slices.Contains(g.Scopes, s) || slices.Contains(g.Scopes, AdminScope)
+func (r Rights) Allows(s Scope) bool {
+	return slices.Contains(r.Scopes, s) || slices.Contains(r.Scopes, AdminScope) || s == ReadScope && slices.Contains(r.Scopes, SensitiveScope)
 }
 
-// Auth says who may do what.
-type Auth struct {
-	Token  string  // the server's own; empty if there is none
-	Grants []Grant // the tokens of clients
+// Limited reports whether the token has only some datasets or views.
+func (r Rights) Limited() bool { return len(r.Datasets)+len(r.Views) > 0 }
+
+// Grant is a client's token, known by its hash.
+type Grant struct {
+	Rights
+	Hash [sha256.Size]byte
 }
 
-func readAuth(n node, _ *Config) Auth {
+// readAuth needs the datasets, views and lookups of c.
+func readAuth(n node, c *Config) Auth {
+	auth := n.concealed().section("token", "tokens", "jwt")
+	c.Token = readToken(auth.get("token"))
 	var grants []Grant
-	auth := n.concealed().section("token", "tokens")
-	token := readToken(auth.get("token"))
-	owners := map[[sha256.Size]byte]string{sha256.Sum256([]byte(token)): "the server"}
+	owners := map[[sha256.Size]byte]string{sha256.Sum256([]byte(c.Token)): "the server"}
 	for _, e := range auth.get("tokens").resources("grafana: {sha256: 9f86d0…, scopes: [read]}") {
-		g := readGrant(e)
-		switch owner, taken := owners[g.Hash]; {
-		case token == "":
-			e.fail("a server without a token of its own lets everyone do everything: set %s or auth.token", TokenVariable)
-		case taken && g.Hash != [sha256.Size]byte{}:
+		g := readGrant(e, c)
+		if owner, taken := owners[g.Hash]; taken && g.Hash != [sha256.Size]byte{} {
 			e.fail("%s has the same token: make another with `millrace token %s`", owner, g.Name)
 		}
 		owners[g.Hash], grants = g.Name, append(grants, g)
 	}
-	return Auth{token, grants}
+	return Auth{c.Token, grants, readIssuers(auth.get("jwt"), c)}
 }
 
-func readGrant(e entry) Grant {
-	g := Grant{Name: e.key}
-	s := e.concealed().section("sha256", "token", "scopes")
+func readGrant(e entry, c *Config) Grant {
+	s := e.concealed().section(slices.Concat([]string{"sha256", "token"}, rightsKeys())...)
+	s.need("scopes", "scopes: [read]")
+	g := Grant{Rights: readRights(e, s, c, Rights{MaxConcurrent: 256})}
 	switch hash, token := s.get("sha256"), s.get("token"); {
 	case hash.absent() == token.absent():
 		e.fail("give it either `sha256` or `token`")
@@ -80,10 +95,60 @@ func readGrant(e entry) Grant {
 	default:
 		g.Hash = parsed(hash, parseHash, g.Hash)
 	}
-	for _, item := range s.need("scopes", "scopes: [read]").items() {
-		g.Scopes = append(g.Scopes, parsed(item, ParseScope, ""))
+	if g.Limited() && len(g.Datasets) == 0 && g.Allows(IngestScope) {
+		e.fail("a view can only be read: for the scopes ingest and admin, name `datasets`")
 	}
 	return g
+}
+
+func rightsKeys() []string {
+	return []string{"scopes", "datasets", "views", "lookups", "max_concurrent", "max_rate"}
+}
+
+func readRights(e entry, s section, c *Config, defaults Rights) Rights {
+	if c.Token == "" {
+		e.fail("a server without a token of its own lets everyone do everything: set %s or auth.token", TokenVariable)
+	}
+	r := Rights{
+		Name: e.key, At: e.at(),
+		Datasets:      readChoice(s, "dataset", c.Datasets, func(d Dataset) string { return d.Name }),
+		Views:         readChoice(s, "view", c.Views, func(v View) string { return v.Name }),
+		Lookups:       readChoice(s, "lookup", c.Lookups, func(l Lookup) string { return l.Name }),
+		MaxConcurrent: parsed(s.get("max_concurrent"), parseCount, defaults.MaxConcurrent),
+		MaxRate:       parsed(s.get("max_rate"), parseCount, defaults.MaxRate),
+	}
+	for _, item := range s.get("scopes").items() {
+		r.Scopes = append(r.Scopes, parsed(item, ParseScope, ""))
+	}
+	if len(r.Lookups) > 0 && !r.Limited() {
+		e.fail("a token without `datasets` or `views` has every lookup: name some of those too")
+	}
+	return r
+}
+
+// readChoice returns the names of some things of a kind. An empty list is refused, as it would mean all.
+func readChoice[T any](s section, kind string, all []T, nameOf func(T) string) (chosen []string) {
+	key := kind + "s"
+	if s.get(key).absent() {
+		return nil
+	}
+	var known []string
+	for _, each := range all {
+		known = append(known, nameOf(each))
+	}
+	for _, item := range s.need(key, key+": [name]").revealed().items() {
+		name, ok := item.text()
+		if chosen = append(chosen, name); ok && !slices.Contains(known, name) {
+			item.failUnknown(kind, name, known)
+		}
+	}
+	return chosen
+}
+
+// revealed undoes concealed.
+func (n node) revealed() node {
+	n.secret = false
+	return n
 }
 
 func parseHash(text string) ([sha256.Size]byte, error) {

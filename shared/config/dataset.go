@@ -21,6 +21,7 @@ type Dataset struct {
 
 	About
 	FieldDescriptions map[string]string // by name, of the fields that have one
+	Sensitive         []string          // the fields that only some tokens may read
 }
 
 func readDatasets(n node, schedule Schedule) []Dataset {
@@ -33,7 +34,7 @@ func readDatasets(n node, schedule Schedule) []Dataset {
 		d.Retention, d.About = readRetention(s.get("retention")), readAbout(s)
 		earlierProblems := len(n.r.problems)
 		d.Schema.Time = readTime(s.need("time", "time: placed_at"))
-		d.Schema.Fields, d.FieldDescriptions = readFields(s.get("fields"), d.Schema.Time)
+		d.readFields(s.get("fields"))
 		if len(n.r.problems) == earlierProblems && d.Schema.Time.Column != "" && e.check(d.Schema.Validate()) {
 			d.DedupeBy = readDedupeBy(s.get("dedupe_by"), d.Schema)
 		}
@@ -68,39 +69,49 @@ func readTime(n node) schema.Time {
 	return schema.Time{}
 }
 
-func readFields(n node, t schema.Time) (fields []schema.Field, descriptions map[string]string) {
-	descriptions = map[string]string{}
-	taken := namespace{}
+// readFields needs the dataset's time.
+func (d *Dataset) readFields(n node) {
+	d.FieldDescriptions = map[string]string{}
+	taken, t := namespace{}, d.Schema.Time
 	for _, e := range n.entries("user_id: string") {
-		field, description, ok := readField(e)
+		f, ok := readField(e)
 		if !ok || !taken.claim(e) {
 			continue
 		}
-		if description != "" {
-			descriptions[field.Name] = description
+		if f.description != "" {
+			d.FieldDescriptions[f.Name] = f.description
 		}
-		if t.Column == "" || e.check(schema.Schema{Time: t, Fields: []schema.Field{field}}.Validate()) {
-			fields = append(fields, field)
+		if f.sensitive {
+			d.Sensitive = append(d.Sensitive, f.Name)
+		}
+		if t.Column == "" || e.check(schema.Schema{Time: t, Fields: []schema.Field{f.Field}}.Validate()) {
+			d.Schema.Fields = append(d.Schema.Fields, f.Field)
 		}
 	}
-	return fields, descriptions
 }
 
-func readField(e entry) (field schema.Field, description string, ok bool) {
+type declaredField struct {
+	schema.Field
+	description string
+	sensitive   bool
+}
+
+func readField(e entry) (f declaredField, ok bool) {
 	typeNode, path, required := e.node, "", false
 	if e.is(yaml.MappingNode) {
-		s := e.section("type", "path", "required", "description")
+		s := e.section("type", "path", "required", "sensitive", "description")
 		typeNode = s.need("type", "type: string")
 		path, _ = s.get("path").text()
-		required = parsed(s.get("required"), parseBool, false)
-		description = s.get("description").prose()
+		required, f.sensitive = parsed(s.get("required"), parseBool, false), parsed(s.get("sensitive"), parseBool, false)
+		f.description = s.get("description").prose()
 	}
 	typeName, ok := typeNode.text()
 	if !ok {
-		return schema.Field{}, "", false
+		return f, false
 	}
-	field, err := schema.NewField(e.key, typeName, path, required)
-	return field, description, typeNode.check(err)
+	var err error
+	f.Field, err = schema.NewField(e.key, typeName, path, required)
+	return f, typeNode.check(err)
 }
 
 func readDedupeBy(n node, s schema.Schema) []string {

@@ -28,7 +28,7 @@ func readMemory(n node) Memory {
 		Serving:   parsed(s.get("serving"), parseSize, 512<<20),
 		Speed:     parsed(s.get("speed"), parseSize, 256<<20),
 		Recompute: parsed(s.get("recompute"), parseSize, 256<<20),
-		Query:     parsed(s.get("query"), parseSize, 512<<20),
+		Query:     parsed(s.get("query"), parseSize, 1<<30),
 	}
 }
 

@@ -38,6 +38,8 @@ func Read(c *gin.Context, into any) error {
 	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return problem.New(http.StatusRequestEntityTooLarge, "the body is over %d MiB: send less", maxBody>>20)
+	} else if _, refused := errors.AsType[*problem.Problem](err); refused {
+		return err
 	} else if err != nil {
 		return problem.Invalid("cannot read the body: %v", err)
 	}

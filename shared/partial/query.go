@@ -4,10 +4,12 @@
 package partial
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/problem"
@@ -34,7 +36,7 @@ type Request struct {
 	NoCache     bool              `json:"no_cache,omitempty"`
 	NoScan      bool              `json:"no_scan,omitempty"`
 	AllowStale  bool              `json:"allow_stale,omitempty"`
-	Memory      int64             `json:"memory"` // bytes that each layer may use
+	Confined    bool              `json:"confined,omitempty"` // as in expr.Scope
 }
 
 // Query is a compiled Request. It is safe for concurrent use.
@@ -43,36 +45,41 @@ type Query struct {
 	Dataset  *view.Dataset
 	View     *view.View // or nil
 	Rollup   *rollup.Rollup
+	Ticket   *admission.Ticket
 	shortcut *rollup.Shortcut
 }
 
+// Resolve returns what a request reads, or an error if this process's catalog defines that differently.
+func (r Request) Resolve(catalog *view.Catalog) (*view.Dataset, *view.View, error) {
+	if d, err := catalog.Dataset(r.DatasetName); err == nil && d.ID == r.DatasetID && maps.Equal(d.LookupsIn(r.Spec), r.Lookups) {
+		if r.ViewID == "" {
+			return d, nil, nil
+		}
+		for _, v := range d.AllViews() {
+			if v.ID == r.ViewID {
+				return d, v, nil
+			}
+		}
+	}
+	return nil, nil, problem.Unavailable("the roles define the dataset %s, its views or its lookups differently: give them all the same files, and run `millrace reload`", r.DatasetName)
+}
+
 // Compile prepares a request for this process's catalog.
-func Compile(r Request, catalog *view.Catalog) (*Query, error) {
-	differs := func() error {
-		return problem.Unavailable("the roles define the dataset %s, its views or its lookups differently: give them all the same files, and run `millrace reload`", r.DatasetName)
+func Compile(r Request, catalog *view.Catalog, ticket *admission.Ticket) (q *Query, err error) {
+	q = &Query{Request: r, Ticket: ticket}
+	if q.Dataset, q.View, err = r.Resolve(catalog); err != nil {
+		return nil, err
 	}
-	d, err := catalog.Dataset(r.DatasetName)
-	if err != nil || d.ID != r.DatasetID || !maps.Equal(d.LookupsIn(r.Spec), r.Lookups) {
-		return nil, differs()
+	scope := q.Dataset.Scope
+	scope.Now, scope.Meter, scope.Confined = r.Now, ticket.Meter, r.Confined
+	if q.Rollup, err = rollup.Compile(r.Spec, q.Dataset.Schema.Time.Column, scope); err == nil && q.View != nil {
+		scope.Columns = q.View.Rollup.Keys()
+		q.shortcut, err = q.Rollup.Shortcut(r.OverView, scope)
 	}
-	q, scope := &Query{Request: r, Dataset: d}, d.Scope
-	scope.Now = r.Now
-	if q.Rollup, err = rollup.Compile(r.Spec, d.Schema.Time.Column, scope); err != nil {
-		return nil, problem.Invalid("%v", err)
+	if _, refused := errors.AsType[*problem.Problem](err); err != nil && !refused {
+		err = problem.Invalid("%v", err)
 	}
-	if r.ViewID == "" {
-		return q, nil
-	}
-	views := d.AllViews()
-	at := slices.IndexFunc(views, func(v *view.View) bool { return v.ID == r.ViewID })
-	if at < 0 {
-		return nil, differs()
-	}
-	q.View, scope.Columns = views[at], views[at].Rollup.Keys()
-	if q.shortcut, err = q.Rollup.Shortcut(r.OverView, scope); err != nil {
-		return nil, problem.Invalid("%v", err)
-	}
-	return q, nil
+	return q, err
 }
 
 // Split divides the query's range within one day into what view rows answer

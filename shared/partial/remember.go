@@ -46,10 +46,8 @@ func (q *Query) condense(r *Result) error {
 		return nil
 	}
 	table := q.Rollup.NewTable()
-	for _, b := range r.Blocks {
-		if err := table.AddPartial(b); err != nil {
-			return err
-		}
+	if err := q.Merge(table, r.Blocks); err != nil {
+		return err
 	}
 	r.Blocks = []*column.Block{table.Export()}
 	return nil

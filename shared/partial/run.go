@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rollup"
 )
 
 // Result is one layer's share of an answer.
@@ -42,15 +43,20 @@ func (q *Query) Run(ctx context.Context, snapshot int64, scans, reads []Task) (*
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var (
-		next, size atomic.Int64
-		helpers    sync.WaitGroup
-		finishing  sync.Mutex
+		next      atomic.Int64
+		helpers   sync.WaitGroup
+		finishing sync.Mutex
 	)
 	work := func(beforeEach func()) {
-		sink := q.newSink(ctx, &size)
+		worker := q.Ticket.NewWorker()
+		defer worker.Rest()
+		sink := q.newSink(func() error { return worker.Continue(ctx) })
 		err := problem.Guard(func() error {
 			for i := next.Add(1); i <= int64(len(tasks)) && ctx.Err() == nil; i = next.Add(1) {
 				beforeEach()
+				if err := worker.Begin(ctx, i <= int64(len(scans))); err != nil {
+					return err
+				}
 				if err := tasks[i-1](ctx, sink); err != nil {
 					return err
 				}
@@ -78,4 +84,18 @@ func (q *Query) Run(ctx context.Context, snapshot int64, scans, reads []Task) (*
 		return nil, context.Cause(ctx)
 	}
 	return result, nil
+}
+
+// Merge adds partial results to a table, within the query's memory.
+func (q *Query) Merge(table *rollup.Table, blocks []*column.Block) error {
+	memory := q.NewHolding()
+	for _, b := range blocks {
+		if err := table.AddPartial(b); err != nil {
+			return err
+		}
+		if err := memory.GrowTo(table.Size()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -2,12 +2,8 @@ package partial
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"sort"
-	"sync/atomic"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
@@ -22,18 +18,21 @@ type Sink struct {
 	table         *rollup.Table
 	list          *list // in place of table, for a Listing
 	rows, scanned int64
-	size          int64
-	allSizes      *atomic.Int64
-	interrupted   func() error
+	memory        expr.Loan // which lasts as long as the query
+	proceed       func() error
 }
 
-func (q *Query) newSink(ctx context.Context, allSizes *atomic.Int64) *Sink {
-	sink := &Sink{query: q, table: q.Rollup.NewTable(), allSizes: allSizes, interrupted: ctx.Err}
+// newSink returns a sink that calls proceed between steps.
+func (q *Query) newSink(proceed func() error) *Sink {
+	sink := &Sink{query: q, table: q.Rollup.NewTable(), memory: q.NewHolding(), proceed: proceed}
 	if q.Listing != nil {
 		sink.list = &list{Listing: q.Listing, rows: column.NewBlock(q.Rollup.Keys())}
 	}
 	return sink
 }
+
+// NewHolding returns a loan for a result of the query. It need not be ended.
+func (q *Query) NewHolding() expr.Loan { return expr.Loan{Meter: q.Ticket.Keep} }
 
 func (s *Sink) export() *column.Block {
 	if s.list != nil {
@@ -54,7 +53,7 @@ func (s *Sink) ViewRows(spans []calendar.Span, summaries rollup.Summaries, load 
 				return err
 			}
 		}
-		if err := s.add(&s.rows, func() error { return s.table.AddFiner(via, cmp.Or(rows, all), span, s.interrupted) }); err != nil {
+		if err := s.add(&s.rows, func() error { return s.table.AddFiner(via, cmp.Or(rows, all), span, s.check) }); err != nil {
 			return err
 		}
 	}
@@ -67,12 +66,11 @@ func (s *Sink) Events(events *column.Block, spans []calendar.Span) error {
 		events = within(events, s.query.Dataset.Schema.Time.Column, spans)
 	}
 	if s.list == nil {
-		check := func() error { return cmp.Or(s.interrupted(), s.resize(s.table.Size())) }
-		return s.add(&s.scanned, func() error { return s.table.AddEventsChecked(events, check) })
+		return s.add(&s.scanned, func() error { return s.table.AddEventsChecked(events, s.check) })
 	}
 	return Blame(s.query.Rollup.Project(events, func(keys *column.Block) error {
 		s.scanned += int64(keys.Rows)
-		return cmp.Or(s.list.add(keys, s.resize), s.interrupted())
+		return cmp.Or(s.list.add(keys, s.memory.GrowTo), s.proceed())
 	}))
 }
 
@@ -82,23 +80,10 @@ func (s *Sink) add(counter *int64, add func() error) error {
 		return Blame(err)
 	}
 	*counter += s.table.Added() - before
-	return s.resize(s.table.Size())
+	return nil
 }
 
-func (s *Sink) resize(size int) error {
-	grown := int64(size) - s.size
-	s.size += grown
-	return s.query.CheckMemory(s.allSizes.Add(grown))
-}
-
-// CheckMemory fails once a query holds more than its budget.
-func (q *Query) CheckMemory(size int64) error {
-	if size <= q.Memory {
-		return nil
-	}
-	return problem.Invalid("the query needs more than the %s of memory.query: narrow its range or filters, group by less, or raise the limit",
-		humanize.IBytes(uint64(q.Memory)))
-}
+func (s *Sink) check() error { return cmp.Or(s.memory.GrowTo(s.table.Size()), s.proceed()) }
 
 // Blame turns an expression's failure on some value into the client's problem.
 func Blame(err error) error {

@@ -9,12 +9,14 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/view"
@@ -27,6 +29,7 @@ type Definition struct {
 	ID      string
 	Config  *config.Config
 	Catalog *view.Catalog
+	Gate    *access.Gate
 
 	items []item
 }
@@ -56,9 +59,12 @@ func Compile(cfg *config.Config) (*Definition, error) {
 		}{io.TeeReader(file, contents[l.Name]), file}, nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, cfg.Variables.Error(err)
 	}
 	d := &Definition{Config: cfg, Catalog: catalog}
+	if d.Gate, err = access.NewGate(cfg.Auth, catalog); err != nil {
+		return nil, err
+	}
 	for _, declared := range cfg.Datasets {
 		d.items = append(d.items, datasetItems(declared)...)
 	}
@@ -69,11 +75,7 @@ func Compile(cfg *config.Config) (*Definition, error) {
 		d.items = append(d.items, lookupItem(declared, contents[declared.Name].Sum(nil)))
 	}
 	d.items = append(d.items, alertItems(cfg)...)
-	for _, g := range cfg.Grants {
-		d.items = append(d.items, item{kind: "token", name: g.Name, settings: []setting{
-			{"scopes", fmt.Sprint(g.Scopes)}, {"start of the hash", hex.EncodeToString(g.Hash[:4])},
-		}})
-	}
+	d.items = append(d.items, tokenItems(cfg.Auth)...)
 	d.items = append(d.items, limitItems(cfg)...)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", d.items))
 	d.ID = hex.EncodeToString(sum[:8])
@@ -95,6 +97,7 @@ func datasetItems(d config.Dataset) []item {
 	for _, f := range d.Schema.Fields {
 		items = append(items, item{kind: "field", name: d.Name + "." + f.Name, within: d.Name, settings: []setting{
 			{"type", f.Type.String()}, {"path", f.Path}, {"required", strconv.FormatBool(f.Required)}, {"description", d.FieldDescriptions[f.Name]},
+			{"sensitive", strconv.FormatBool(slices.Contains(d.Sensitive, f.Name))},
 		}})
 	}
 	return items

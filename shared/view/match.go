@@ -99,8 +99,9 @@ func ColumnsIn(e sql.Expr) (names []string) {
 // Narrow is the inverse of Match. It spells over the dataset's fields the
 // view's events that meet conditions on its dimensions, grouped by some of those.
 // Unless it is grouped by a list's items an event counts once, and then the
-// exclusions must hold for all its items, the conditions only for one.
-func (v *View) Narrow(conditions, exclusions []sql.Expr, keys []Term) rollup.Grouping {
+// exclusions must hold for all its items, the conditions only for one. Nothing
+// is evaluated on an event that fails the guards, which are over fields.
+func (v *View) Narrow(guards, conditions, exclusions []sql.Expr, keys []Term) rollup.Grouping {
 	var g rollup.Grouping
 	for _, k := range keys {
 		if g.Keys = append(g.Keys, rollup.Key{Name: k.Name, SQL: k.Expr.String()}); rollup.Unnests(k.Expr) {
@@ -108,7 +109,7 @@ func (v *View) Narrow(conditions, exclusions []sql.Expr, keys []Term) rollup.Gro
 		}
 	}
 	var every []sql.Expr
-	where := sql.Conjuncts(v.Where)
+	where := slices.Concat(guards, sql.Conjuncts(v.Where))
 	for i, c := range slices.Concat(conditions, exclusions) {
 		if c = Substitute(c, v.Dimensions); i >= len(conditions) && g.Unnest == "" && rollup.Unnests(c) {
 			every = append(every, c)

@@ -62,7 +62,7 @@ func TestTokensThatWouldNotHoldAreRefused(t *testing.T) {
 		shop("manual") + "auth: {tokens: {" + reader + "}}":                 "lets everyone",
 		withTokens(reader, hashed("twin", readerToken, "admin")):            "reader has the same token",
 		withTokens(hashed("reader", ownToken, "read")):                      "the server has the same token",
-		withTokens(hashed("reader", readerToken, "write")):                  "ingest, read or admin",
+		withTokens(hashed("reader", readerToken, "write")):                  "ingest, read, sensitive or admin",
 		withTokens("reader: {sha256: " + readerToken + ", scopes: [read]}"): "64 hexadecimal digits",
 		withTokens("reader: {token: " + readerToken + "}"):                  "scopes",
 	} {

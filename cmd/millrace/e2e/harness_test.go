@@ -10,6 +10,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,6 +44,7 @@ type server struct {
 	dir   string
 	store store.Store // nil for store/ in the data folder
 	roles []node.Role // none for all
+	log   io.Writer   // nil for the test's output
 	node  *node.Node
 }
 
@@ -65,7 +67,7 @@ func (s *server) start(yaml string) error {
 	if err != nil {
 		return err
 	}
-	logger := slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	logger := slog.New(slog.NewTextHandler(cmp.Or(s.log, s.t.Output()), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	s.node, err = node.Start(s.t.Context(), node.Options{Config: cfg, DataDir: s.dir, Roles: s.roles, Store: s.store, Logger: logger})
 	return err
 }

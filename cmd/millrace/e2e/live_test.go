@@ -24,12 +24,15 @@ type stream struct {
 	close func() error
 }
 
-func openStream(t *testing.T, address string) stream {
+func openStream(t *testing.T, address string, token ...string) stream {
 	t.Helper()
 	ctx, cancel := withPatience(t)
 	t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	must(t, err)
+	for _, each := range token {
+		request.Header.Set("Authorization", "Bearer "+each)
+	}
 	r, err := http.DefaultClient.Do(request) //nolint:bodyclose // its user does, or the context's end
 	must(t, err)
 	equal(t, "the type", r.Header.Get("Content-Type"), "text/event-stream")

@@ -16,7 +16,7 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path := r.URL.Path
 	writes := r.Method != http.MethodGet && strings.HasPrefix(path, "/v1/datasets/")
 	ingests := writes && strings.HasSuffix(path, "/events") && strings.Count(path, "/") == 4
-	if operates := writes && !ingests || path == remote.Prefix+"batch/start-run"; operates && n.runsAny(Batch) && n.administers(r) {
+	if operates := writes && !ingests || path == remote.Prefix+"batch/start-run"; operates && n.runsAny(Batch) && n.mayOperate(r) {
 		if n.operations.Acquire(r.Context(), 1) != nil {
 			return // the client has left
 		}
@@ -41,6 +41,13 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e.router.ServeHTTP(w, r)
 }
 
+// mayOperate reports whether the token of a request lets it give the batch layer work.
+func (n *Node) mayOperate(r *http.Request) bool {
+	dataset, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/v1/datasets/"), "/")
+	e := n.currentEdition()
+	return e != nil && administers(e.Gate, r, dataset)
+}
+
 // peerCall is what tells which definition another process's call was made under.
 type peerCall struct {
 	Dataset string           `json:"dataset"`
@@ -53,9 +60,9 @@ func (n *Node) peekAtCall(r *http.Request) *peerCall {
 		return nil
 	}
 	n.mu.RLock()
-	alone := n.next == nil && n.former == nil
+	current, alone := n.current, n.next == nil && n.former == nil
 	n.mu.RUnlock()
-	if alone || !n.administers(r) {
+	if alone || !administers(current.Gate, r, "") {
 		return nil
 	}
 	const largestCall = 64 << 20
@@ -75,7 +82,7 @@ func (n *Node) editionFor(call *peerCall) *edition {
 		switch {
 		case e == nil:
 		case call.Query != nil:
-			if _, err := partial.Compile(*call.Query, e.Catalog); err == nil {
+			if _, _, err := call.Query.Resolve(e.Catalog); err == nil {
 				return e
 			}
 		case e.dataset(call.Dataset) != nil:

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gin-gonic/gin"
 	"github.com/gofrs/flock"
@@ -18,7 +19,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace/millrace/ingest"
 	"github.com/millrace/millrace/querylayer/remote"
+	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/reload"
@@ -35,14 +39,20 @@ type Options struct {
 	Roles      []Role      // none for all
 	Store      store.Store // nil for the one that Config names
 	Logger     *slog.Logger
+	// FreeSpace measures the free bytes of a folder's disk. If it is nil, the system is asked.
+	FreeSpace func(dir string) (int64, error)
 	// Profiling serves Go's profiles under /debug/pprof/.
 	Profiling bool
+	// Now is the wall clock of the batch layer, or nil for the machine's.
+	Now func() time.Time
 }
 
 // Node is a running Millrace process, less its listener.
 type Node struct {
 	options  Options // its Config is the first one: what is read from it never changes in a reload
 	metrics  *prometheus.Registry
+	desk     *admission.Desk
+	quotas   access.Quotas
 	counted  tally // by editions that have ended
 	observer gin.HandlerFunc
 	waiting  atomic.Pointer[gin.Engine] // answers until there is an edition
@@ -52,6 +62,8 @@ type Node struct {
 	logs  logs
 	cache *cacheKeeper // nil if there is no disk cache
 	peers map[Role]remote.Peer
+
+	bodies ingest.Budget
 
 	reloading  *semaphore.Weighted // held by the reload that this process leads
 	changing   *semaphore.Weighted // held while editions are made or replaced
@@ -79,8 +91,9 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 		return nil, err
 	}
 	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	n.observer = n.observe()
+	n.observer, n.desk = n.observe(), admission.NewDesk(n.metrics)
 	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
+	n.measureDisks()
 	n.findPeers()
 	if err = n.lock(); err == nil {
 		err = n.begin(ctx, definition)
@@ -88,7 +101,7 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 	switch {
 	case err == nil:
 	case errors.Is(err, store.ErrUnavailable):
-		n.waitFor(err)
+		n.waitFor(definition, err)
 		n.loops.Go(func() { n.startLater(n.life, definition) })
 	default:
 		return nil, errors.Join(err, n.Close())
@@ -114,19 +127,19 @@ func (n *Node) startLater(ctx context.Context, d *reload.Definition) {
 		if err = n.begin(ctx, d); !errors.Is(err, store.ErrUnavailable) {
 			return nil
 		}
-		n.waitFor(err)
+		n.waitFor(d, err)
 		return err
 	}) == nil && ctx.Err() == nil && err != nil {
-		n.waitFor(err)
+		n.waitFor(d, err)
 		n.failed <- err
 	}
 }
 
 // waitFor answers every request but the probe of life and the metrics with the cause of the wait.
-func (n *Node) waitFor(cause error) {
+func (n *Node) waitFor(d *reload.Definition, cause error) {
 	waiting := problem.Unavailable("this process has not started: %v", cause)
-	router := n.newRouter(func(context.Context) error { return waiting })
-	router.NoRoute(func(c *gin.Context) { problem.Write(c.Writer, waiting) })
+	router := n.newRouter(d.Gate, func(context.Context) error { return waiting })
+	router.NoRoute(func(c *gin.Context) { problem.Write(c.Writer, access.CallerOf(c.Request.Context()).Screen(waiting)) })
 	n.waiting.Store(router)
 }
 

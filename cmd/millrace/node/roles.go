@@ -22,6 +22,7 @@ import (
 	"github.com/millrace/millrace/querylayer/openapi"
 	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/servinglayer"
+	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -86,7 +87,8 @@ func (n *Node) checkRoles() error {
 // startRoles gives the query layer each other layer itself, or a client of it.
 func (n *Node) startRoles(e *edition) {
 	var checks []func(context.Context, *dataset.Handle) error
-	router := n.newRouter(func(ctx context.Context) (err error) {
+	router := n.newRouter(e.Gate, func(ctx context.Context) error {
+		err := n.checkDisks()
 		for _, d := range e.datasets {
 			for _, check := range checks {
 				err = errors.Join(err, check(ctx, d))
@@ -94,9 +96,12 @@ func (n *Node) startRoles(e *edition) {
 		}
 		return err
 	})
+	router.Use(n.pauseLoads)
 	peers := router.Group("", remote.RequireStore(e.Config.Store))
-	serving := n.startServing(e, peers)
-	speed := n.startSpeed(e, peers, serving)
+	queries := &engine.Engine{Catalog: e.Catalog, Caller: access.Owner(e.Catalog), Limits: e.Config.Query, Desk: n.desk, Memory: e.Config.Memory.Query}
+	serving := n.startServing(e, peers, queries)
+	speed := n.startSpeed(e, peers, queries, serving)
+	queries.Speed, queries.Serving = speed, serving
 	batch := n.newBatch(e, router, peers, speed)
 	n.followSnapshots(e)
 	switch {
@@ -116,9 +121,8 @@ func (n *Node) startRoles(e *edition) {
 		for _, d := range e.datasets {
 			logs[d.Name] = d.Log
 		}
-		ingest.New(e.Catalog, logs, e.metrics).Routes(router)
+		ingest.New(e.Catalog, logs, &n.bodies, e.metrics).Routes(router)
 	}
-	queries := &engine.Engine{Catalog: e.Catalog, Speed: speed, Serving: serving, Limits: e.Config.Query, Memory: e.Config.Memory.Query}
 	if n.runsAny(Query) {
 		api := querylayer.API{Batch: batch, Engine: queries, Live: querylayer.NewHub(e.streams, speed, e.metrics)}
 		api.Routes(router)
@@ -135,7 +139,7 @@ func (n *Node) startRoles(e *edition) {
 	e.router = forBrowsers(e.Config.Origins, router)
 }
 
-func (n *Node) startServing(e *edition, router gin.IRoutes) remote.ServingLayer {
+func (n *Node) startServing(e *edition, router gin.IRoutes, queries *engine.Engine) remote.ServingLayer {
 	if !n.runsAny(Serving) {
 		return remote.Serving{Peer: n.peers[Serving]}
 	}
@@ -143,21 +147,21 @@ func (n *Node) startServing(e *edition, router gin.IRoutes) remote.ServingLayer 
 		Datasets: e.datasets, Memory: e.Config.Memory.Serving, Logger: n.options.Logger, Metrics: e.metrics,
 	})
 	e.loops.Go(func() { layer.Run(e.life) })
-	remote.ServeServing(router, e.Catalog, layer)
+	remote.ServeServing(router, queries, layer)
 	return layer
 }
 
-func (n *Node) startSpeed(e *edition, router gin.IRoutes, serving remote.ServingLayer) engine.Speed {
+func (n *Node) startSpeed(e *edition, router gin.IRoutes, queries *engine.Engine, serving remote.ServingLayer) engine.Speed {
 	if !n.runsAny(Speed) {
 		return remote.Speed{Peer: n.peers[Speed]}
 	}
 	cfg := e.Config
 	e.speed = speedlayer.New(speedlayer.Options{
-		Dir: e.speedDir, Datasets: e.datasets, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
+		Dir: e.speedDir, Disk: n.dataDisk(), Datasets: e.datasets, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
 	})
 	e.loops.Go(func() { e.speed.Run(e.life) })
 	layer := everySpeed{e.speed, n}
-	remote.ServeSpeed(router, e.Catalog, layer)
+	remote.ServeSpeed(router, queries, layer)
 	return layer
 }
 
@@ -177,6 +181,7 @@ func (n *Node) newBatch(e *edition, router, peers gin.IRoutes, speed engine.Spee
 	host, _ := os.Hostname() // the folder alone nearly always tells processes apart
 	folder, _ := filepath.Abs(n.folder())
 	o.Owner = host + ":" + folder
+	o.Now = n.options.Now
 	e.batch = batchlayer.New(o)
 	e.batch.Routes(router)
 	remote.ServeBatch(peers, e.batch)

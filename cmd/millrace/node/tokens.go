@@ -1,39 +1,56 @@
 package node
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/problem"
 )
 
 // authorize asks for a token, if the server has one, on all but the probes and what is the same on every server.
-func (n *Node) authorize(c *gin.Context) {
+func (n *Node) authorize(gate *access.Gate) gin.HandlerFunc {
 	public := []string{"/healthz", "/readyz", "/openapi.json", "/"}
-	if slices.Contains(public, c.FullPath()) || strings.HasPrefix(c.FullPath(), "/assets/") {
-		return
-	}
-	switch grant, known := n.grantOf(c.Request); {
-	case !known:
-		c.Header("WWW-Authenticate", "Bearer")
-		problem.Write(c.Writer, problem.New(http.StatusUnauthorized,
-			"the request has no token, or one that is unknown or revoked: send the header Authorization: Bearer TOKEN, or set MILLRACE_TOKEN for the millrace command"))
-	case c.FullPath() == "": // it gets a 404 or a 405
-		return
-	default:
-		needed := scopeOf(c.Request.Method, c.FullPath())
-		if grant.Allows(needed) {
+	return func(c *gin.Context) {
+		if slices.Contains(public, c.FullPath()) || strings.HasPrefix(c.FullPath(), "/assets/") {
 			return
 		}
-		problem.Write(c.Writer, problem.New(http.StatusForbidden, "the token %s lacks the scope %s: use one that has it", grant.Name, needed))
+		caller, err := gate.Identify(c.Request)
+		if err == nil {
+			err = n.serveCaller(c, caller)
+		} else if problem.From(err).Status == http.StatusUnauthorized {
+			c.Header("WWW-Authenticate", "Bearer")
+		}
+		if err != nil {
+			problem.Write(c.Writer, err)
+			c.Abort()
+		}
 	}
-	c.Abort()
+}
+
+// serveCaller runs the route's handler, unless it returns why not.
+func (n *Node) serveCaller(c *gin.Context, caller *access.Caller) error {
+	route := c.FullPath()
+	leave, err := n.quotas.Enter(c.Request.Context(), caller, route == "/v1/live")
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if route != "" { // or it gets a 404 or a 405
+		scope := scopeOf(c.Request.Method, route)
+		if err = permit(caller, scope, route, c.Param("name")); scope == config.AdminScope {
+			defer n.auditRequest(c, caller, err)()
+		}
+	}
+	if err == nil {
+		c.Request = c.Request.WithContext(access.Serving(c.Request.Context(), caller))
+		c.Next()
+	}
+	return err
 }
 
 // scopeOf returns what a route needs. One that is not listed needs the most, so that a new one is closed.
@@ -53,33 +70,28 @@ func scopeOf(method, route string) config.Scope {
 	return config.AdminScope
 }
 
-// grantOf returns what the request's token may do, and whether it is one that the server knows now.
-func (n *Node) grantOf(r *http.Request) (config.Grant, bool) {
-	cfg, everything := n.options.Config, config.Grant{Scopes: []config.Scope{config.AdminScope}}
-	if cfg.Token == "" {
-		return everything, true
+// permit returns why a caller may not use a route. What a route shows of the catalog is its handler's concern.
+func permit(caller *access.Caller, scope config.Scope, route, name string) error {
+	rest, ofDataset := strings.CutPrefix(route, "/v1/datasets/:name")
+	switch {
+	case !caller.Allows(scope):
+		return caller.Forbid("lacks the scope %s: use one that has it", scope)
+	case slices.Contains([]string{"/v1/query", "/v1/sql", "/v1/live"}, route) || strings.HasPrefix(route, "/v1/views"):
+	case caller.Customer():
+		return caller.Forbid("sees only some events, so it may use only /v1/query, /v1/sql, /v1/live and /v1/views")
+	case route == "/v1/datasets" || strings.HasPrefix(route, "/v1/alerts"):
+	case !ofDataset && caller.Limited():
+		return caller.Forbid("has only some datasets or views, and this concerns the whole server")
+	case ofDataset && !caller.Has(name):
+		return caller.Forbid("has no dataset %.100q", name)
+	case (rest == "/rejects" || rest == "/stats") && !caller.SeesAll(name):
+		return caller.Forbid("lacks the scope sensitive, and this shows every field of %s", name)
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return config.Grant{}, false
-	}
-	given, own := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(cfg.Token))
-	if subtle.ConstantTimeCompare(given[:], own[:]) == 1 {
-		return everything, true
-	}
-	if e := n.currentEdition(); e != nil {
-		cfg = e.Config
-	}
-	for _, grant := range cfg.Grants {
-		if subtle.ConstantTimeCompare(given[:], grant.Hash[:]) == 1 {
-			return grant, true
-		}
-	}
-	return config.Grant{}, false
+	return nil
 }
 
-// administers reports whether the request may do everything.
-func (n *Node) administers(r *http.Request) bool {
-	grant, _ := n.grantOf(r)
-	return grant.Allows(config.AdminScope)
+// administers reports whether a request may administer a dataset or, for "", the whole server.
+func administers(gate *access.Gate, r *http.Request, dataset string) bool {
+	caller, err := gate.Identify(r)
+	return err == nil && caller.Allows(config.AdminScope) && caller.Has(dataset)
 }
