@@ -11,7 +11,7 @@ import (
 	"github.com/millrace/millrace/shared/eventlog"
 )
 
-// closing is what a log that was closed in good order held. With it, a file
+// closing is what a log held when it was last opened or closed. With it, a file
 // that has since lost its end cannot pass for one whose last write was torn.
 type closing struct {
 	Format int          `json:"format"`
@@ -32,21 +32,21 @@ func (l *Log) recordClosing() error {
 	if err := os.WriteFile(l.closingFile(), data, 0o640); !errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
-	return nil // the next start takes it for a kill
+	return nil // the next start does without it
 }
 
 func (l *Log) checkClosing() error {
 	var c closing
 	data, err := os.ReadFile(l.closingFile())
 	if errors.Is(err, os.ErrNotExist) {
-		return nil
+		return l.recordClosing()
 	} else if err != nil {
 		return err
 	}
 	// The file is not synced, so after a loss of power it may say nothing.
 	if json.Unmarshal(data, &c) == nil && !l.end.Covers(c.End) {
-		return fmt.Errorf("%d acknowledged events are gone from its files since it was closed: restore them from a backup, or delete %s to go on without them",
+		return fmt.Errorf("%d acknowledged events are gone from its files since it was last opened or closed: restore them from a backup, or delete %s to go on without them",
 			l.end.Behind(c.End), l.closingFile())
 	}
-	return os.Remove(l.closingFile())
+	return l.recordClosing()
 }

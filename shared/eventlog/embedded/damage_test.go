@@ -72,6 +72,17 @@ func TestAFlipInTheLastFrameBeforeAKillIsNoTornWrite(t *testing.T) {
 	f.expect(1, 2, 3)
 }
 
+func TestAFileCutShortAfterItWasRecoveredIsNamed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	must(t, errors.Join(f.send("", 1), f.send("", 2)))
+	f.kill()
+	must(t, f.open())
+	f.kill()
+	must(t, os.Truncate(f.files()[0], int64(sizeOf(t, f.files()[0])-emptyFrame-1)))
+	mustName(t, f.open(), "1 acknowledged events", "closed.json")
+}
+
 func TestSalvageGivesUpOnlyTheDamagedRequest(t *testing.T) {
 	t.Parallel()
 	for damaged := range 3 {
