@@ -104,13 +104,13 @@ func defineView(v *view.View) ViewDefinition {
 	terms := func(terms []view.Term) []TermInfo {
 		infos := make([]TermInfo, len(terms))
 		for i, t := range terms {
-			infos[i] = TermInfo{Field: t.Field, SQL: t.Expr.String(), Description: t.Description, Inputs: v.Dataset.Reads(t.Expr)}
+			infos[i] = TermInfo{Field: t.Field, SQL: v.Dataset.Variables.Text(t.Expr.String()), Description: t.Description, Inputs: v.Dataset.Reads(t.Expr)}
 		}
 		return infos
 	}
 	return ViewDefinition{
 		Name: v.Name, ID: v.ID, Description: v.Description, Owner: v.Owner, Dataset: v.Dataset.Name, Sources: sourcesOf(v.Dataset),
-		Grain: calendar.GrainName(v.Grain), Where: v.Spec.Where, Dimensions: terms(v.Dimensions), Metrics: terms(v.Metrics),
+		Grain: calendar.GrainName(v.Grain), Where: v.Dataset.Variables.Text(v.Spec.Where), Dimensions: terms(v.Dimensions), Metrics: terms(v.Metrics),
 		Inputs: v.Reads(), Retention: spellLifetime(v.Dataset.Retention.Views),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/secret"
 )
 
 const (
@@ -104,10 +106,25 @@ func (w *watch) send(ctx context.Context, target config.Target, c Change) error 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendLimit) // a stop must not leave it unknown whether it arrived
 	defer cancel()
 	m := message{Change: c, Dataset: w.Dataset, Condition: w.check.condition(), Description: w.Description}
+	hidden := secretsOf(target)
 	if target.Webhook != "" {
-		return post(ctx, target, m)
+		return hidden.Error(post(ctx, target, m))
 	}
-	return email(ctx, target, m)
+	return hidden.Error(email(ctx, target, m))
+}
+
+// secretsOf is for errors, in which a server may quote what it was sent.
+func secretsOf(target config.Target) (hidden secret.Mask) {
+	if hook, err := url.Parse(target.Webhook); err == nil {
+		hidden.Add(hook.RequestURI(), "(the webhook's path)")
+	}
+	if target.Password != "" {
+		hidden.Add(target.Password, "(the password)")
+		for _, login := range []string{target.Password, "\x00" + target.Username + "\x00" + target.Password} {
+			hidden.Add(base64.StdEncoding.EncodeToString([]byte(login)), "(the password)")
+		}
+	}
+	return hidden
 }
 
 // post signs as https://www.standardwebhooks.com specifies.

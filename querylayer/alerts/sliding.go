@@ -52,7 +52,7 @@ func (s *sliding) condition() string {
 	if s.Where.SQL != "" {
 		text += ", where " + s.Where.SQL
 	}
-	return text
+	return s.Source.Variables.Text(text)
 }
 
 func (s *sliding) find(ctx context.Context, before state, fresh bool) (findings, memory, bool, error) {

@@ -29,6 +29,7 @@ tags:
 x-common-responses:
   "401": {$ref: "#/components/responses/NoToken"}
   "403": {$ref: "#/components/responses/Forbidden"}
+  "429": {$ref: "#/components/responses/TooMany"}
   "500": {$ref: "#/components/responses/Fault"}
   "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -84,7 +85,7 @@ components:
     token:
       type: http
       scheme: bearer
-      description: The server's `MILLRACE_TOKEN` or `auth.token`, or one of `auth.tokens`. A server without one asks for none, and serves only loopback.
+      description: The server's `MILLRACE_TOKEN` or `auth.token`, one of `auth.tokens`, or a JWT of `auth.jwt`. A server without one asks for none, and serves only loopback.
   parameters:
     Dataset: {name: name, in: path, required: true, description: A dataset., schema: {type: string, minLength: 1}, example: shop}
     View: {name: name, in: path, required: true, description: A view., schema: {type: string, minLength: 1}, example: sales}
@@ -97,7 +98,7 @@ components:
       headers:
         WWW-Authenticate: {required: true, schema: {type: string, const: Bearer}}
       content: *problem
-    Forbidden: {description: "The token lacks the scope, or a server without a token refuses this host name or this web page.", content: *problem}
+    Forbidden: {description: "The token lacks the scope, the dataset, the view or a claim, or a server without a token refuses this host name or this web page.", content: *problem}
     NotFound: {description: Something that the request names does not exist., content: *problem}
     Conflict: {description: The present state does not allow it., content: *problem}
     Gone: {description: The snapshot is no longer kept., content: *problem}
@@ -105,11 +106,12 @@ components:
     UnknownEncoding: {description: The Content-Encoding is not one of those listed., content: *problem}
     Unprocessable: {description: "The request is well formed, but was refused. Nothing has changed.", content: *problem}
     Fault: {description: "An awaited run failed, or the server met a fault of its own.", content: *problem}
-    Unavailable:
-      description: It may succeed later.
-      headers:
+    TooMany:
+      description: The token, or the number of live queries, is at its limit.
+      headers: &retry
         Retry-After: {required: true, description: In seconds., schema: {type: integer}}
       content: *problem
+    Unavailable: {description: It may succeed later., headers: *retry, content: *problem}
     Timeout: {description: It took longer than `query.timeout`., content: *problem}
   schemas:
     Problem:

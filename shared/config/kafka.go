@@ -21,9 +21,6 @@ type Kafka struct {
 	SASL    *SASL    // nil for no login
 }
 
-// KafkaTLS is TLS.
-type KafkaTLS = TLS
-
 // SASL is a login. Mechanism is "plain", "scram-sha-256" or "scram-sha-512".
 type SASL struct {
 	Mechanism, Username, Password string

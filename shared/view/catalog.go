@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/secret"
 	"github.com/millrace/millrace/shared/spelling"
 )
 
@@ -35,6 +36,8 @@ type Dataset struct {
 	Views   []*View
 	Alerts  []*Alert
 	OnKafka bool // its log is its Topic
+	// Variables hides the configuration's variables in SQL that is shown.
+	Variables secret.Mask
 
 	lookupIDs map[string]string
 }
@@ -59,6 +62,7 @@ func CompileWith(cfg *config.Config, open func(config.Lookup) (io.ReadCloser, er
 			ID:        identify(declared.Schema, declared.DedupeBy),
 			Scope:     expr.Scope{Columns: append(declared.Schema.Columns(), eventlog.PositionFields()...), Lookups: lookups},
 			OnKafka:   cfg.Kafka != nil,
+			Variables: cfg.Variables,
 			lookupIDs: lookupIDs,
 		})
 	}

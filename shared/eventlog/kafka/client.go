@@ -3,12 +3,10 @@ package kafka
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +18,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl/scram"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/millrace/millrace/shared/certs"
 	"github.com/millrace/millrace/shared/config"
 )
 
@@ -52,26 +51,11 @@ func newClient(life context.Context, c config.Kafka, topic string) (*client, err
 	return &client{Client: &kafkago.Client{Addr: kafkago.TCP(c.Brokers...), Transport: transport, Timeout: callPatience}, transport: transport, topic: topic}, nil
 }
 
-func newTLS(c *config.KafkaTLS) (*tls.Config, error) {
+func newTLS(c *config.TLS) (*tls.Config, error) {
 	if c == nil {
 		return nil, nil
 	}
-	out := &tls.Config{ServerName: c.ServerName, MinVersion: tls.VersionTLS12}
-	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		if out.RootCAs = x509.NewCertPool(); !out.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no certificate in PEM form", c.CAFile)
-		}
-	}
-	if c.CertFile == "" {
-		return out, nil
-	}
-	certificate, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
-	out.Certificates = []tls.Certificate{certificate}
-	return out, err
+	return certs.Client(*c)
 }
 
 func newSASL(c *config.SASL) (sasl.Mechanism, error) {
