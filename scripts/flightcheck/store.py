@@ -36,14 +36,10 @@ class Store:
         names = [name for name in self._master_log() if name.endswith(".checkpoint.parquet")]
         return int(max(names).split(".")[0]) if names else -1
 
-    def sizes(self, folder: str) -> dict[str, int]:
-        """Return the bytes of each file below a folder."""
-        found = self._files().get_file_info_selector(FileSelector(folder, allow_not_found=True, recursive=True))
-        return {each.path: each.size for each in found if each.is_file}
-
     def parquet_files(self, folder: str) -> list[str]:
         """List all below a folder, whether or not a table or a snapshot still names them."""
-        return [path for path in self.sizes(folder) if path.endswith(".parquet")]
+        found = self._files().get_file_info_selector(FileSelector(folder, allow_not_found=True, recursive=True))
+        return [each.path for each in found if each.path.endswith(".parquet")]
 
     def mentioning(self, text: str, paths: list[str]) -> Iterator[str]:
         """Yield the Parquet files that have the text in a string: of a row, a dictionary or a footer."""

@@ -86,10 +86,10 @@ class Client:
     def dataset(self, name: str) -> Json:
         return self.call("GET", f"/v1/datasets/{name}").body
 
-    def text(self, path: str) -> str:
+    def fetch(self, path: str) -> bytes:
         """Return the body of a GET that is not JSON."""
         self._connection.request("GET", path, headers=self._headers)
-        return self._body(f"GET {path}").decode()
+        return self._body(f"GET {path}")
 
     def answers(self, path: str) -> bool:
         """Report whether a GET gives 200 rather than 503."""

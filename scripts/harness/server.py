@@ -108,7 +108,7 @@ def _serve(
         for name, roles in processes.items():
             data_dir = folder / f"{name}-data"
             flags = {"role": ",".join(roles), "config": config_file, "data-dir": data_dir, "listen": addresses[name]}
-            command = [str(binary), "serve", *(f"--{flag}={value}" for flag, value in flags.items())]
+            command = [str(binary), "serve", "--profiling", *(f"--{flag}={value}" for flag, value in flags.items())]
             process = stack.enter_context(running(Process(name, command, folder / f"{name}.log", variables)))
             client = stack.enter_context(closing(Client(addresses[name], token)))
             keys = [name if role in servers else role for role in roles]

@@ -23,7 +23,9 @@ REFUSALS = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE, HTTPSt
 # A run that a fault ends is reported as failed or as canceled.
 _RUN_REFUSALS = (*REFUSALS, HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.CONFLICT)
 
-_WRITE_PAUSE, _RETRY_PAUSE, _RUN_PAUSE = 0.2, 0.1, 2.0
+_WRITE_PAUSE, _RETRY_PAUSE, _RUN_PAUSE = 0.1, 0.1, 2.0
+# One success may be luck, while other connections have yet to learn that they are broken.
+_SETTLE_SECONDS = 1
 _READ_PAUSES = {"view": 0.1, "ragged range": 0.2, "scan": 0.5}
 
 
@@ -40,7 +42,7 @@ class Load:
         self._seed = seed
         self._lock = Lock()
         self._ending = Event()
-        self._troubled_until = 0.0
+        self._troubled_until = self._last_refusal = 0.0
         self._threads: list[Future[None]] = []
         self._successes: dict[str, float] = {}  # by thread: when its last call began, or 0 if that failed
 
@@ -70,7 +72,8 @@ class Load:
         self._troubled_until = time.monotonic()
 
     def failing(self, since: float) -> list[str]:
-        """Name the threads whose last call did not both begin after a moment and succeed."""
+        """Name the threads that have yet to succeed in a call begun after a moment, and well after any refusal."""
+        since = max(since, self._last_refusal + _SETTLE_SECONDS)
         return [name for name, last in self._successes.items() if last < since]
 
     def check(self) -> None:
@@ -95,6 +98,7 @@ class Load:
             body = call(client)
         except (StatusError, *BROKEN_CONNECTION) as error:
             client.close()
+            self._last_refusal = time.monotonic()
             self._count(f"{kind} refused")
             if isinstance(error, StatusError) and not (error.status in refusals and error.problem):
                 self.complain(f"no fault excuses this reply: {error}")

@@ -2,7 +2,8 @@
 
 import unittest
 
-from soakcheck.resources import GOROUTINES, levels
+from soakcheck.resources import CACHE, GOROUTINES, levels
+from soakcheck.workload import CACHE_MIB
 
 
 class LevelTest(unittest.TestCase):
@@ -18,3 +19,7 @@ class LevelTest(unittest.TestCase):
         for name, (samples, grows) in shapes.items():
             with self.subTest(name):
                 self.assertEqual(GOROUTINES.grows(*levels(samples)), grows)
+
+    def test_a_cache_may_fill_but_not_overflow(self) -> None:
+        self.assertFalse(CACHE.grows(0, CACHE_MIB / 2, CACHE_MIB))
+        self.assertTrue(CACHE.grows(*[2 * CACHE_MIB] * 3))

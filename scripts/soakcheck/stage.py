@@ -38,6 +38,10 @@ class Stage:
         direct = self.servers[name].client
         return Client(self.proxies[name].address, direct.token) if name in self.proxies else direct.another()
 
+    def store_files(self) -> dict[Path, os.stat_result]:
+        """List what MinIO keeps on disk for the bucket: a folder for each object. Listing by S3 takes seconds."""
+        return files_below(self.services.folder / "minio" / "data" / services.BUCKET)
+
 
 @contextmanager
 def start(binary: Path, folder: Path, seed: int) -> Iterator[Stage]:

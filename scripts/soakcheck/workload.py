@@ -14,6 +14,7 @@ DATASET = "soak"
 WRITERS = 3
 LANES = 64
 RUN_SECONDS = 5
+CACHE_MIB = 48
 
 _DAY = 86_400_000
 _DAYS = 6
@@ -40,8 +41,8 @@ def config() -> Json:
         "datasets": {DATASET: {"time": {"field": "seen", "format": "epoch_ms"}, "fields": fields}},
         "batch": {"schedule": f"@every {RUN_SECONDS}s", "archive": {"max_age": "2s"}},
         "housekeeping": {"every": "10s", "grace": "20s", "keep_snapshots": "20s"},
-        "memory": {"serving": "32MiB", "speed": "32MiB", "recompute": "64MiB"},
-        "cache": {"disk": "8MiB"},
+        "memory": {"serving": "8MiB", "speed": "16MiB", "recompute": "64MiB"},
+        "cache": {"disk": f"{CACHE_MIB}MiB"},
         "query": {"timeout": "10s"},
     }
 
@@ -58,7 +59,7 @@ def events(draw: random.Random, writer: int, request: int) -> list[Json]:
             "item": item,
             "weight": draw.getrandbits(40),
         }
-        for item in range(draw.randint(1, 60))
+        for item in range(draw.randint(1, 30))
     ]
 
 
