@@ -17,6 +17,8 @@ import (
 const KeyLifetime = 24 * time.Hour
 
 var (
+	// ErrTruncated means that events that were read are no longer in the log, and others may have their positions.
+	ErrTruncated = errors.New("the brokers have lost records that were already read")
 	// ErrTrimmed means that master data has the events asked for, and the log no longer does.
 	ErrTrimmed = errors.New("the events have moved from the log to master data")
 	// ErrKeyReused means that an idempotency key came before with another body.

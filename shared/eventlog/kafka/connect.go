@@ -81,7 +81,7 @@ func (l *Log) refresh(ctx context.Context) (*topic, error) {
 
 func (l *Log) look(ctx context.Context) (*topic, error) {
 	now, err := l.client.layout(ctx)
-	if last := l.lastTopic(); last != nil && (err != nil || last.id == now.id && slices.Equal(last.leaders, now.leaders)) {
+	if last := l.lastTopic(); last != nil && (err != nil || last.id == now.id && slices.Equal(last.leaders, now.leaders) && slices.Equal(last.terms, now.terms)) {
 		return last, err
 	}
 	if err != nil && !errors.Is(err, kafkago.UnknownTopicOrPartition) {

@@ -51,6 +51,9 @@ func (l *Log) findEnd(ctx context.Context) (eventlog.Cut, error) {
 	}
 	archived := l.ledger.archived().Cut
 	for partition := range stable {
+		if err := l.checkTerm(ctx, t, t.stream(partition), t.terms[partition]); err != nil {
+			return nil, err
+		}
 		if stream := t.stream(partition); written[partition] < archived[stream] {
 			// The offsets may be older than an archive commit, so only a second look tells.
 			if again, err := l.client.offsets(ctx, t.layout, latestOffset, uncommitted); err != nil {

@@ -45,6 +45,8 @@ type Log struct {
 	ledger *ledger
 	cache  *cache
 
+	frontiers frontiers
+
 	mu         sync.Mutex
 	topic      *topic       // as last seen; nil until the first contact
 	seen       eventlog.Cut // the furthest end of each stream, in any epoch
@@ -83,7 +85,7 @@ func Open(o Options) (*Log, error) {
 	l := &Log{
 		Options: o, client: c, notes: notesOf(o.Store, o.Dataset.Name), ledger: newLedger(), cache: newCache(),
 		senders: map[eventlog.Stream]*sender{}, plain: map[eventlog.Stream]peeked{}, connecting: semaphore.NewWeighted(1), archiving: semaphore.NewWeighted(1),
-		life: life, stop: stop,
+		frontiers: frontiers{byStream: map[eventlog.Stream]frontier{}}, life: life, stop: stop,
 	}
 	l.workers.Go(l.keepSharingEnds)
 	l.workers.Go(l.watchDecodings)
@@ -148,6 +150,9 @@ func CheckArchived(ctx context.Context, s store.Store, dataset string, archived 
 
 // Prepare saves the marks of repeats that a commit of master data is to record.
 func (l *Log) Prepare(ctx context.Context, base eventlog.Archive, reached eventlog.Cut) (int64, error) {
+	if _, err := l.frontiers.get(eventlog.Stream{}); err != nil {
+		return 0, err
+	}
 	changed, err := l.ledger.changes(base, reached)
 	if changed == nil {
 		return base.Note, err

@@ -134,6 +134,9 @@ func (l *Log) readStream(ctx context.Context, p position, limit int64, deliver f
 
 // next returns the batches that follow p. After a wait it may return none.
 func (l *Log) next(ctx context.Context, p position, limit int64) ([]*eventlog.Batch, error) {
+	if _, err := l.frontiers.get(p.stream); err != nil {
+		return nil, err
+	}
 	release, other := l.cache.claim(p)
 	if other == nil {
 		defer release()
@@ -227,6 +230,9 @@ func (l *Log) fetchFrom(ctx context.Context, t *topic, p position, limit int64, 
 		if first, listErr := t.client.offsets(ctx, t.layout, earliestOffset, committed); listErr == nil && first[p.stream.Partition] > p.offset {
 			return l.lose(ctx, p, min(first[p.stream.Partition], limit))
 		}
+	}
+	if err == nil {
+		err = l.checkFetched(ctx, t, p.stream, fetched)
 	}
 	if err != nil {
 		if now, refreshErr := l.refresh(ctx); refreshErr == nil && now != t && !l.isFormer(t.epoch) {

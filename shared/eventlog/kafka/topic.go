@@ -40,6 +40,7 @@ const (
 type layout struct {
 	id      uuid.UUID
 	leaders []int32 // by partition
+	terms   []int32 // of the leaders
 }
 
 // logName is what the register of epochs knows this life by.
@@ -58,7 +59,7 @@ func (c *client) layout(ctx context.Context) (layout, error) {
 		return layout{}, c.explain("find", err)
 	}
 	topic := reply.Topics[0]
-	out := layout{id: topic.TopicID, leaders: make([]int32, len(topic.Partitions))}
+	out := layout{id: topic.TopicID, leaders: make([]int32, len(topic.Partitions)), terms: make([]int32, len(topic.Partitions))}
 	if out.id == uuid.Nil || len(out.leaders) == 0 {
 		return layout{}, c.explain("find", errors.New("it has no id or no partitions; Kafka 3.1 or later is needed"))
 	}
@@ -66,7 +67,7 @@ func (c *client) layout(ctx context.Context) (layout, error) {
 		if uint(p.Partition) >= uint(len(out.leaders)) {
 			return layout{}, c.explain("find", fmt.Errorf("it has partition %d of %d", p.Partition, len(out.leaders)))
 		}
-		out.leaders[p.Partition] = p.Leader
+		out.leaders[p.Partition], out.terms[p.Partition] = p.Leader, p.LeaderEpoch
 	}
 	return out, nil
 }
