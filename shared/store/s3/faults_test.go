@@ -85,6 +85,7 @@ func TestErrorsSayWhetherTheyMayPass(t *testing.T) {
 		{answer(409, "ConditionalRequestConflict"), true, "409"},
 		{answer(404, "NoSuchBucket"), true, "create it"},
 		{func(e exchange) { http.NotFound(e.ResponseWriter, e.Request) }, true, "check the endpoint"},
+		{answer(403, "RequestTimeTooSkewed"), true, "clock"},
 		{answer(403, "SignatureDoesNotMatch"), false, "AWS_SECRET_ACCESS_KEY"},
 		{answer(400, "ExpiredToken"), false, "AWS_SESSION_TOKEN"},
 		{answer(400, "AuthorizationHeaderMalformed"), false, "store.region"},

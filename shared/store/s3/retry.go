@@ -72,6 +72,8 @@ func classifyReply(reply minio.ErrorResponse) error {
 		return fmt.Errorf("%w: the bucket does not exist; create it", store.ErrUnavailable)
 	case status == http.StatusPreconditionFailed:
 		return store.ErrExists
+	case code == "RequestTimeTooSkewed":
+		return fmt.Errorf("%w: %w; correct this machine's clock, or the server's", store.ErrUnavailable, err)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, code == "ExpiredToken", code == "InvalidToken":
 		return fmt.Errorf("access is refused (%w); check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN "+
 			"or the instance role, and that they may list, get, put and delete there", err)
