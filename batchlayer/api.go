@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/problem"
@@ -78,7 +77,7 @@ func (l *Layer) Overview(ctx context.Context, name string) (runs.Overview, error
 	if err != nil {
 		return overview, err
 	}
-	if next := r.Schedule.Next(time.Now()); !next.IsZero() {
+	if next := r.Schedule.Next(r.clock.wall()); !next.IsZero() {
 		overview.Next = &next
 	}
 	r.mu.Lock()

@@ -35,9 +35,18 @@ func (r *runner) compact(ctx context.Context, settled *snapshot.Manifest, report
 	if err != nil {
 		return err
 	}
+	then, err := r.Master.At(ctx, settled.MasterVersion)
+	if err != nil {
+		return err
+	}
+	// Only snapshots keep a removed file from the sweep. One that none has yet may be in that of a run under way.
+	published := map[string]bool{}
+	for _, f := range then.Files {
+		published[f.Path] = true
+	}
 	var failure error
-	join := func(t *master.Table, files []delta.File, byTime bool) {
-		for _, group := range worthJoining(files, byTime) {
+	join := func(t *master.Table, groups [][]delta.File, byTime bool) {
+		for _, group := range groups {
 			if err := r.inTurn(ctx, func() error { return t.Compact(ctx, group, byTime) }); err != nil {
 				failure = cmp.Or(failure, err)
 			} else {
@@ -56,9 +65,11 @@ func (r *runner) compact(ctx context.Context, settled *snapshot.Manifest, report
 		if !inOrder {
 			slices.SortStableFunc(files, func(a, b delta.File) int { return cmp.Compare(master.OriginOf(a), master.OriginOf(b)) })
 		}
-		join(r.Master, files, !inOrder)
+		join(r.Master, slices.DeleteFunc(worthJoining(files, !inOrder), func(group []delta.File) bool {
+			return slices.ContainsFunc(group, func(f delta.File) bool { return !published[f.Path] })
+		}), !inOrder)
 	}
-	join(r.Rejects, rejects.Files, false)
+	join(r.Rejects, worthJoining(rejects.Files, false), false)
 	return cmp.Or(failure, ctx.Err())
 }
 

@@ -7,9 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/uuid"
-
-	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -50,7 +47,7 @@ func (t *task) repeats(ctx context.Context, memory int, save func(data []byte) e
 }
 
 func (t *task) saveKeys(ctx context.Context, data []byte) error {
-	key := fmt.Sprintf("keys/%s/%s-%s", t.Name, calendar.DayName(t.day.Start), uuid.NewString())
+	key := fmt.Sprintf("keys/%s/%s", t.Name, t.newFileName(t.day.Start))
 	t.day.Keys = append(slices.Clip(t.day.Keys), snapshot.File{Key: key, Size: int64(len(data))})
 	t.written.Add(int64(len(data)))
 	return store.PutBytes(ctx, t.Store, key, data)

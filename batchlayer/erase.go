@@ -3,8 +3,8 @@ package batchlayer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -20,14 +20,10 @@ import (
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/sql"
-	"github.com/millrace/millrace/shared/store"
 	"github.com/millrace/millrace/shared/view"
 )
 
-const (
-	erasureFormat = 1
-	mostErased    = 10_000 // values in one erasure
-)
+const mostErased = 10_000 // values in one erasure
 
 // erasureParams names a person by the values of a field.
 type erasureParams struct {
@@ -36,33 +32,6 @@ type erasureParams struct {
 	Values []string `json:"values"`
 	Reason string   `json:"reason"`
 	DryRun bool     `json:"dry_run"`
-}
-
-// erasure is what the store keeps of one. It names the person only until it is done.
-type erasure struct {
-	runs.Erasure
-	Where  string   `json:"where,omitempty"`
-	Values []string `json:"values,omitempty"`
-}
-
-func (r *runner) erasureKey(id string) string { return "erasures/" + r.Name + "/" + id + ".json" }
-
-func (r *runner) saveErasure(ctx context.Context, e *erasure) error {
-	return store.PutJSON(ctx, r.Store, r.erasureKey(e.ID), erasureFormat, e)
-}
-
-// listErasures returns them oldest first.
-func (r *runner) listErasures(ctx context.Context) ([]*erasure, error) {
-	infos, err := r.Store.List(ctx, path.Dir(r.erasureKey(""))+"/", "")
-	all := make([]*erasure, len(infos))
-	for i := 0; i < len(infos) && err == nil; i++ {
-		all[i], err = store.GetJSON[*erasure](ctx, r.Store, infos[i].Key, erasureFormat)
-	}
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(all, func(a, b *erasure) int { return a.Created.Compare(b.Created) })
-	return all, nil
 }
 
 func (r *runner) newErasure(p erasureParams) (*erasure, error) {
@@ -126,9 +95,6 @@ func (r *runner) erase(ctx context.Context, p erasureParams) (runs.Erasure, erro
 			e = cmp.Or(finished, e)
 			return err
 		}
-		if err := r.saveErasure(ctx, e); err != nil {
-			return err
-		}
 		return r.carryOut(ctx, e)
 	})
 	if err != nil {
@@ -167,6 +133,16 @@ func (r *runner) finishErasures(ctx context.Context, asked *erasure) (same *eras
 
 // carryOut may be repeated from the start after any failure.
 func (r *runner) carryOut(ctx context.Context, e *erasure) error {
+	if err := r.eraseAll(ctx, e); !errors.Is(err, errErased) {
+		return err
+	}
+	return nil
+}
+
+func (r *runner) eraseAll(ctx context.Context, e *erasure) error {
+	if err := r.saveErasure(ctx, e); err != nil {
+		return err
+	}
 	r.erasing.Store(new(e.rule()))
 	defer r.erasing.Store(nil)
 	logKeeps, err := r.Log.Release()
@@ -175,6 +151,9 @@ func (r *runner) carryOut(ctx context.Context, e *erasure) error {
 	}
 	// From here on, the log and the speed layer hold only later events.
 	before, err := r.apply(ctx)
+	if err == nil {
+		err = r.checkPending(ctx, e)
+	}
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,7 @@ func (k *keeper) alone(ctx context.Context, work func() error) error {
 func (r *runner) keepHouse(ctx context.Context) {
 	ticker := time.NewTicker(cmp.Or(r.keeper.Every, math.MaxInt64))
 	defer ticker.Stop()
+	_, _ = r.clock.read(ctx) // so that a jump before the first round is seen; each round tries again, and reports a failure
 	for tidy := false; ; {
 		_ = retry.Until(ctx, r.logger, "finish interrupted work", func() error { return r.unlessDraining(ctx, r.resume) }) // it fails only when ctx ends
 		if tidy {
@@ -104,6 +105,9 @@ func (r *runner) resume(ctx context.Context) error {
 // tidy is one round of housekeeping.
 func (r *runner) tidy(ctx context.Context) (report runs.Tidied, err error) {
 	err = r.keeper.alone(ctx, func() error {
+		if _, err := r.clock.read(ctx); err != nil {
+			return err
+		}
 		settled, err := r.settled(ctx)
 		if err != nil {
 			return err
@@ -130,15 +134,18 @@ func (r *runner) settled(ctx context.Context) (*snapshot.Manifest, error) {
 	if r.speed != nil && r.speed.AwaitHandoff(waiting, r.Name, latest.Number) == nil {
 		return latest, nil
 	}
-	return r.Snapshots.Find(ctx, snapshot.Ref{Time: time.Now().Add(-max(r.keeper.Grace, leftoverAge))})
+	return r.Snapshots.Find(ctx, snapshot.Ref{Time: r.clock.latest().ago(max(r.keeper.Grace, leftoverAge))})
 }
 
 // oldestToKeep returns the oldest snapshot that was the newest at some time within keep_snapshots, or 0.
 func (r *runner) oldestToKeep(ctx context.Context) (oldest int64) {
 	kept, _ := r.Snapshots.Kept(ctx) // without the list, all are kept
+	now := r.clock.latest()
 	for _, entry := range kept {
-		if time.Since(entry.Written) > max(r.keeper.KeepSnapshots, r.keeper.Grace) {
+		if entry.Written.Before(now.ago(max(r.keeper.KeepSnapshots, r.keeper.Grace))) {
 			oldest = entry.Number
+		} else if entry.Written.Before(now.Time.Add(longestGap)) { // those after it are younger, whatever their clock said
+			break
 		}
 	}
 	return oldest
@@ -165,7 +172,7 @@ func (r *runner) expire(ctx context.Context, settled *snapshot.Manifest, report 
 		remove(r.Master, func(f delta.File, start int64) bool {
 			return spent(settled, start) && master.Covered(f, settled.Cut, settled.Loads)
 		}),
-		remove(r.Rejects, func(_ delta.File, start int64) bool { return start < firstDayKept(r.Retention.Events) }),
+		remove(r.Rejects, func(_ delta.File, start int64) bool { return start < r.clock.latest().firstDayKept(r.Retention.Events) }),
 	)
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/robfig/cron/v3"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace/millrace/shared/config"
@@ -60,6 +59,7 @@ type metrics struct {
 	runs        *prometheus.CounterVec
 	runSeconds  *prometheus.HistogramVec
 	lastSuccess *prometheus.GaugeVec
+	clockOffset *prometheus.GaugeVec
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -71,12 +71,16 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "millrace_run_duration_seconds", Help: "Time that batch runs took.", Buckets: prometheus.ExponentialBuckets(0.05, 4, 9),
 		}, labels),
 		lastSuccess: with.NewGaugeVec(prometheus.GaugeOpts{Name: "millrace_run_last_success_timestamp_seconds", Help: "When a batch run last succeeded."}, labels),
+		clockOffset: with.NewGaugeVec(prometheus.GaugeOpts{Name: "millrace_clock_offset_seconds", Help: "How far the clock has jumped from the time that retention goes by."}, labels),
 	}
 }
 
 // New returns a layer whose runs start once Run is called.
 func New(o Options) *Layer {
 	l, m := &Layer{runners: map[string]*runner{}, activity: newActivity()}, newMetrics(o.Metrics)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
 	workers := int64(runtime.GOMAXPROCS(0))
 	tasks, uploads := semaphore.NewWeighted(workers), semaphore.NewWeighted(mostUploads)
 	for _, d := range o.Datasets {
@@ -86,6 +90,10 @@ func New(o Options) *Layer {
 			archiver: newArchiver(d, o.Archive, logger, m), records: records{store: d.Store, dataset: d.Name, owner: cmp.Or(o.Owner, uuid.NewString())},
 			book: rules.Book{Store: d.Store, Dataset: d.Name}, speed: o.Speed, activity: l.activity, uploads: uploads,
 			turn: semaphore.NewWeighted(1), keeper: newKeeper(o.Housekeeping),
+			clock: &clock{
+				store: d.Store, key: "clocks/" + d.Name + ".json", wall: o.Now, logger: logger, offBy: m.clockOffset.WithLabelValues(d.Name),
+				longest: max(d.Retention.Events, d.Retention.Views, o.Housekeeping.KeepSnapshots, o.Housekeeping.Grace),
+			},
 		}
 		for _, other := range o.Datasets {
 			if d.OnKafka && other != d && other.Topic == d.Topic {
@@ -98,21 +106,18 @@ func New(o Options) *Layer {
 
 // Run archives and recomputes until ctx ends.
 func (l *Layer) Run(ctx context.Context) {
-	scheduler := cron.New(cron.WithLocation(time.UTC))
 	var loops sync.WaitGroup
 	for _, r := range l.runners {
 		if !r.Schedule.Manual() {
-			scheduler.Schedule(r.Schedule, cron.FuncJob(r.onSchedule))
+			loops.Go(func() { r.followSchedule(ctx) })
 		}
 		loops.Go(func() { r.archiver.run(ctx) })
 		loops.Go(func() { r.work(ctx) })
 		loops.Go(func() { r.keepHouse(ctx) })
 		loops.Go(func() { _ = retry.Until(ctx, r.logger, "check for a due run", func() error { return r.onStart(ctx) }) })
 	}
-	scheduler.Start()
 	loops.Wait()
 	close(l.activity.stopped)
-	<-scheduler.Stop().Done()
 }
 
 func (l *Layer) runner(name string) (*runner, error) {

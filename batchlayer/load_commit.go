@@ -3,6 +3,7 @@ package batchlayer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -54,6 +55,9 @@ func (g ledger) addFiles(ctx context.Context, loads []*load, backfill bool) erro
 	}
 	backfill = backfill || events > mostLive || len(g.DedupeBy) > 0
 	err := g.Master.CommitLoads(ctx, additions, backfill)
+	if errors.Is(err, master.ErrDiscarded) {
+		return problem.Unavailable("nothing was loaded, as housekeeping or an undo deleted the load's files before their commit: send it again")
+	}
 	for i := 0; i < len(loads) && err == nil; i++ {
 		if err = g.settle(ctx, loads[i]); err == nil {
 			loads[i].Backfill, loads[i].LoadedAt = backfill, time.Now().UTC()

@@ -123,7 +123,7 @@ func (g ledger) find(ctx context.Context, id string) (*load, error) {
 		}
 		l.State, l.Rows, l.Accepted, l.Staged = runs.Loaded, rows, max(rows-l.Rejected, 0), nil
 	}
-	if l.Staged != nil && time.Since(l.Staged.Written) > stagedLife {
+	if l.Staged != nil && (l.Staged.Written.Before(g.clock.latest().ago(stagedLife)) || g.version.Discarded(l.Staged.Files)) {
 		l.dropStaged()
 	}
 	for _, rule := range rulesOf(g.rules, rules.Replace, l.Number) {
@@ -144,7 +144,10 @@ func (l *load) dropStaged() {
 // settle follows the commit of a load's events with that of its rejects. It does no harm to repeat.
 func (r *runner) settle(ctx context.Context, l *load) error {
 	if len(l.Staged.Rejects) > 0 {
-		if err := r.Rejects.CommitLoads(ctx, []master.Addition{{Number: l.Number, From: l.Rows, Rows: l.Staged.Rows, Files: l.Staged.Rejects}}, false); err != nil {
+		err := r.Rejects.CommitLoads(ctx, []master.Addition{{Number: l.Number, From: l.Rows, Rows: l.Staged.Rows, Files: l.Staged.Rejects}}, false)
+		if errors.Is(err, master.ErrDiscarded) {
+			r.logger.Warn("the rejects of a load were deleted before their commit, so they are counted but not listed", "load", l.ID)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventfile"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
@@ -142,8 +143,20 @@ func (r *runner) discard(ctx context.Context, l *load) (err error) {
 		err = r.Store.Delete(ctx, r.loadKey(l.ID))
 	}
 	if err == nil && staged != nil {
-		r.Master.Abandon(ctx, staged.Files)
-		r.Rejects.Abandon(ctx, staged.Rejects)
+		abandon(ctx, r.Master, staged.Files)
+		abandon(ctx, r.Rejects, staged.Rejects)
 	}
 	return err
+}
+
+// abandon deletes staged files, but for those that another process has committed.
+func abandon(ctx context.Context, t *master.Table, files []delta.File) {
+	var paths []string
+	for _, f := range files {
+		paths = append(paths, f.Path)
+	}
+	paths, _ = t.Discard(ctx, paths) // after a failure, housekeeping deletes them
+	for _, path := range paths {
+		t.Abandon(ctx, []delta.File{{Path: path}})
+	}
 }

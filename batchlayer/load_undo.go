@@ -1,6 +1,7 @@
 package batchlayer
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -26,7 +27,7 @@ func (r *runner) undo(ctx context.Context, id string) (report runs.Load, err err
 		case runs.Undone:
 			return r.show(ctx)
 		default:
-			return r.discard(ctx, l)
+			return r.discardUncommitted(ctx, l)
 		}
 	})
 	return report, err
@@ -60,4 +61,20 @@ func (g ledger) excludeLoad(ctx context.Context, l *load) (err error) {
 	return g.applyRules(ctx, func(all rules.List) (rules.List, error) {
 		return append(all.Without(replacing...).Without(undoing...), undoing...), nil
 	})
+}
+
+// discardUncommitted is discard for a load that another process may be committing. If that wins, the record is put back.
+func (r *runner) discardUncommitted(ctx context.Context, l *load) error {
+	record := *l
+	if err := r.discard(ctx, l); err != nil {
+		return err
+	}
+	version, err := r.Master.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	if _, committed := version.LoadRows(l.Number); committed {
+		return cmp.Or(r.saveLoad(ctx, &record), error(problem.New(http.StatusConflict, "another process committed the load %s meanwhile: undo it again", l.ID)))
+	}
+	return nil
 }

@@ -33,13 +33,13 @@ type plan struct {
 	erasing    rules.List // whose events must not reach the views of a sealed day
 }
 
-func (r *runner) newPlan(base *snapshot.Manifest, version *master.Version, inForce rules.List, force calendar.Span) *plan {
-	p := &plan{source: r.Handle, views: r.Distinct(), base: base, version: version, force: force, sealBefore: firstDayKept(r.Retention.Events)}
+func (r *runner) newPlan(base *snapshot.Manifest, version *master.Version, inForce rules.List, force calendar.Span, now reading) *plan {
+	p := &plan{source: r.Handle, views: r.Distinct(), base: base, version: version, force: force, sealBefore: now.firstDayKept(r.Retention.Events)}
 	p.next = snapshot.Manifest{
 		MasterVersion: version.Version, Progress: version.Progress, Loads: version.Loads, Schema: r.Schema, DedupeBy: r.DedupeBy,
 		Rules: inForce, Horizon: base.Horizon, Erasures: base.Erasures,
 	}
-	if first := firstDayKept(r.Retention.Views); r.Retention.Views > 0 && (base.Horizon == 0 || first > base.Horizon) {
+	if first := now.firstDayKept(r.Retention.Views); r.Retention.Views > 0 && (base.Horizon == 0 || first > base.Horizon) {
 		p.next.Horizon = first
 	}
 	if erasing := r.erasing.Load(); erasing != nil {
@@ -60,11 +60,11 @@ func hasView(views []*view.View, id string) bool {
 }
 
 // firstDayKept returns the start of the oldest day that is not wholly older than a retention, which is 0 for ever.
-func firstDayKept(retention time.Duration) int64 {
+func (r reading) firstDayKept(retention time.Duration) int64 {
 	if retention == 0 {
 		return calendar.AllTime().From
 	}
-	return calendar.Floor(time.Now().Add(-retention).UnixMicro(), calendar.Day)
+	return calendar.Floor(r.ago(retention).UnixMicro(), calendar.Day)
 }
 
 // sameAs reports whether a plan with no tasks would give the answers of a snapshot.
@@ -90,7 +90,7 @@ func (p *plan) fill() error {
 	}
 	p.next.Days = make([]snapshot.Day, len(filesByDay))
 	for i, start := range starts {
-		t := &task{Handle: p.source, day: &p.next.Days[i], files: filesByDay[start]}
+		t := &task{Handle: p.source, snapshot: p.base.Number + 1, day: &p.next.Days[i], files: filesByDay[start]}
 		t.describe(start, p.next.Rules)
 		if old, _ := p.base.Day(start); old.Sealed && p.extend(t, old) || !old.Sealed && p.reuse(t, old) {
 			p.tasks = append(p.tasks, t)

@@ -58,7 +58,13 @@ func (r *runner) attempt(ctx context.Context, run *runs.Run, end eventlog.Cut) (
 	if err != nil {
 		return 0, err
 	}
-	p := r.newPlan(reusable, version, inForce(all, version), run.Force)
+	var now reading
+	if r.Retention.Events > 0 || r.Retention.Views > 0 {
+		if now, err = r.clock.read(ctx); err != nil {
+			return 0, err
+		}
+	}
+	p := r.newPlan(reusable, version, inForce(all, version), run.Force, now)
 	if run.Trigger != runs.Definitions { // whose version of master data may be from before the erasure
 		p.next.Erasures = max(base.Erasures, erasures)
 	}

@@ -43,6 +43,7 @@ type runner struct {
 	speed      Speed
 	activity   *activity
 	keeper     *keeper
+	clock      *clock
 	uploads    *semaphore.Weighted
 	claimed    sync.Map // the ids of loads that a request is working on
 
@@ -149,6 +150,7 @@ func (r *runner) begin(cancel context.CancelFunc) *runs.Run {
 }
 
 func (r *runner) execute(ctx context.Context, run *runs.Run) runs.Run {
+	began := time.Now()
 	r.record(ctx, r.update(run, func() {}))
 	var beating sync.WaitGroup
 	running, end := context.WithCancel(ctx)
@@ -165,14 +167,13 @@ func (r *runner) execute(ctx context.Context, run *runs.Run) runs.Run {
 	end()
 	beating.Wait()
 	ended := r.update(run, func() {})
-	ended.Finished = time.Now().UTC()
-	ended.DurationMS = ended.Finished.Sub(ended.Started).Milliseconds()
+	took := time.Since(began)
+	ended.Finished, ended.DurationMS = time.Now().UTC(), took.Milliseconds()
 	switch {
 	case err == nil:
 		ended.State, ended.Snapshot = runs.Succeeded, &snapshot
 		r.metrics.lastSuccess.WithLabelValues(r.Name).SetToCurrentTime()
-		r.logger.Info("run succeeded", "run", run.ID, "snapshot", snapshot, "days", ended.DaysComputed, "events", ended.EventsRead,
-			"took", ended.Finished.Sub(ended.Started))
+		r.logger.Info("run succeeded", "run", run.ID, "snapshot", snapshot, "days", ended.DaysComputed, "events", ended.EventsRead, "took", took)
 	case ctx.Err() != nil:
 		ended.State = runs.Canceled
 	default:
@@ -180,7 +181,7 @@ func (r *runner) execute(ctx context.Context, run *runs.Run) runs.Run {
 		r.logger.Error("run failed", "run", run.ID, "error", err)
 	}
 	r.metrics.runs.WithLabelValues(r.Name, string(ended.State)).Inc()
-	r.metrics.runSeconds.WithLabelValues(r.Name).Observe(ended.Finished.Sub(ended.Started).Seconds())
+	r.metrics.runSeconds.WithLabelValues(r.Name).Observe(took.Seconds())
 	r.record(ctx, ended)
 	return r.update(run, func() { *run = ended })
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/millrace/millrace/shared/store"
 )
 
-// leftoverAge is the age from which a file that is in no commit and no load is known to be of no use.
+// leftoverAge is the age from which a file that is in no commit and no load is given up.
 const leftoverAge = 2 * master.WriteLimit
 
 // uses remembers the newest snapshot that reaches each file, so that a round reads only the snapshots that are new.
@@ -57,8 +57,10 @@ func (r *runner) learnUses(ctx context.Context, kept []snapshot.Entry, oldest in
 	return nil
 }
 
-// sweep deletes the snapshots before oldest, and the files that nothing has reached for grace.
-// A grace of 0, an erasure's, does without comparing clocks. The caller has the turn.
+// sweep deletes the snapshots before oldest, and the files that nothing has reached for grace. The caller has the turn.
+//
+// Clocks decide only how soon a file goes. What makes it safe, however long this or another process is
+// paused, is that the files are found before the snapshots that may reach them are listed.
 func (r *runner) sweep(ctx context.Context, oldest int64, grace time.Duration, report *runs.Tidied) error {
 	if err := r.book.Forget(ctx, grace); err != nil {
 		return err
@@ -67,6 +69,22 @@ func (r *runner) sweep(ctx context.Context, oldest int64, grace time.Duration, r
 	if report.SnapshotsDeleted += expired; err != nil {
 		return err
 	}
+	var computed []store.Info
+	for _, folder := range []string{"views/", "keys/"} {
+		infos, err := r.Store.List(ctx, folder+r.Name+"/", "")
+		if err != nil {
+			return err
+		}
+		computed = append(computed, infos...)
+	}
+	var unused []store.Info
+	for _, t := range []*master.Table{r.Master, r.Rejects} {
+		some, err := r.outside(ctx, t, grace)
+		if err != nil {
+			return err
+		}
+		unused = append(unused, some...)
+	}
 	kept, err := r.Snapshots.Kept(ctx)
 	if err == nil {
 		err = r.learnUses(ctx, kept, oldest)
@@ -74,94 +92,62 @@ func (r *runner) sweep(ctx context.Context, oldest int64, grace time.Duration, r
 	if err != nil {
 		return err
 	}
-	var unused []store.Info
-	for _, t := range []*master.Table{r.Master, r.Rejects} {
-		some, err := r.unusedData(ctx, t, grace)
-		if err != nil {
-			return err
-		}
-		unused = append(unused, some...)
+	if len(kept) > 0 { // a run for any other number than the next has ended, or will lose its race
+		next := kept[len(kept)-1].Number + 1
+		unused = append(unused, slices.DeleteFunc(computed, func(info store.Info) bool { return madeFor(info.Key, next) })...)
 	}
-	if len(kept) > 0 {
-		some, err := r.unusedViews(ctx, kept[len(kept)-1].Written, grace)
-		if err != nil {
-			return err
-		}
-		unused = append(unused, some...)
-	}
+	unused = slices.DeleteFunc(unused, func(info store.Info) bool { return r.keeper.uses.last[info.Key] > 0 })
 	if err := r.deleteAll(ctx, unused, report); err != nil || len(kept) == 0 {
 		return err
 	}
 	return r.pruneCheckpoints(ctx, kept[0].Number)
 }
 
-// unusedViews lists files of views and keys. One that is older than the newest snapshot and
-// in none is of a run that has ended, or that will lose its race and write its files anew.
-func (r *runner) unusedViews(ctx context.Context, newest time.Time, grace time.Duration) (unused []store.Info, err error) {
-	for _, folder := range []string{"views/", "keys/"} {
-		infos, err := r.Store.List(ctx, folder+r.Name+"/", "")
-		if err != nil {
-			return nil, err
-		}
-		for _, info := range infos {
-			old := info.Modified.Before(newest) && time.Since(info.Modified) > grace || grace == 0 && !info.Modified.After(newest)
-			if old && r.keeper.uses.last[info.Key] == 0 {
-				unused = append(unused, info)
-			}
-		}
-	}
-	return unused, nil
-}
-
-// unusedData lists the files of a table that left it over grace ago, and the leftovers of failed writes.
-func (r *runner) unusedData(ctx context.Context, t *master.Table, grace time.Duration) (unused []store.Info, err error) {
+// outside lists, by their whole keys, the files that left a table over grace ago, and the leftovers of failed writes.
+func (r *runner) outside(ctx context.Context, t *master.Table, grace time.Duration) (unused []store.Info, err error) {
 	infos, err := t.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	removed, leftovers, err := r.outside(ctx, t, infos, grace)
-	if err != nil || len(leftovers) == 0 {
-		return removed, err
-	}
-	loads, err := r.listLoads(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	staged := map[string]bool{}
-	for _, l := range loads {
-		if l.Staged != nil {
-			for _, f := range slices.Concat(l.Staged.Files, l.Staged.Rejects) {
-				staged[f.Path] = true
-			}
-		}
-	}
-	// A load may have moved its files from its record to the table meanwhile, so that is read again.
-	removed, leftovers, err = r.outside(ctx, t, slices.DeleteFunc(infos, func(info store.Info) bool { return staged[info.Key] }), grace)
-	return append(removed, leftovers...), err
-}
-
-// outside picks the listed files that neither the table nor a snapshot has, and gives them their whole keys.
-func (r *runner) outside(ctx context.Context, t *master.Table, infos []store.Info, grace time.Duration) (removed, leftovers []store.Info, err error) {
 	version, err := t.Latest(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	live := make(map[string]bool, len(version.Files))
 	for _, f := range version.Files {
 		live[f.Path] = true
 	}
+	now, leftovers := r.clock.latest(), map[string]store.Info{}
 	for _, info := range infos {
 		path := info.Key
 		info.Key = t.Key(delta.File{Path: path})
 		switch at, left := version.RemovedAt(path); {
-		case live[path] || r.keeper.uses.last[info.Key] > 0:
-		case left && (grace == 0 || time.Since(at) > grace):
-			removed = append(removed, info)
-		case !left && time.Since(info.Modified) > max(grace, leftoverAge):
-			leftovers = append(leftovers, info)
+		case live[path]:
+		case left && (grace == 0 || at.Before(now.ago(grace))):
+			unused = append(unused, info)
+		case !left && info.Modified.Before(now.ago(max(grace, leftoverAge))):
+			leftovers[path] = info
 		}
 	}
-	return removed, leftovers, nil
+	if len(leftovers) == 0 {
+		return unused, nil
+	}
+	loads, err := r.listLoads(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range loads {
+		if l.Staged != nil {
+			for _, f := range slices.Concat(l.Staged.Files, l.Staged.Rejects) {
+				delete(leftovers, f.Path)
+			}
+		}
+	}
+	discarded, err := t.Discard(ctx, slices.Sorted(maps.Keys(leftovers)))
+	for _, path := range discarded {
+		unused = append(unused, leftovers[path])
+	}
+	return unused, err
 }
 
 func (r *runner) deleteAll(ctx context.Context, files []store.Info, report *runs.Tidied) error {

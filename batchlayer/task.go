@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/google/uuid"
@@ -31,11 +32,12 @@ import (
 // only on its inputs and writes only new files, so a repeat or a failure harms nothing.
 type task struct {
 	*dataset.Handle
-	day    *snapshot.Day
-	files  []delta.File
-	rules  rules.List
-	views  []*view.View
-	sealed *snapshot.Day // that the files are added to, or nil
+	snapshot int64 // the number of the one that it works for
+	day      *snapshot.Day
+	files    []delta.File
+	rules    rules.List
+	views    []*view.View
+	sealed   *snapshot.Day // that the files are added to, or nil
 
 	excluded rules.Filter
 	written  atomic.Int64
@@ -162,7 +164,7 @@ func (t *task) flush(ctx context.Context, b *builder) error {
 		if err := errors.Join(w.WriteGroup(rows), w.Close()); err != nil {
 			return fmt.Errorf("cannot encode the view %s: %w", b.view.Name, err)
 		}
-		key := fmt.Sprintf("views/%s/%s/%s-%s.parquet", t.Name, b.view.ID, calendar.DayName(day), uuid.NewString())
+		key := fmt.Sprintf("views/%s/%s/%s.parquet", t.Name, b.view.ID, t.newFileName(day))
 		if err := store.PutBytes(ctx, t.Store, key, data.Bytes()); err != nil {
 			return err
 		}
@@ -170,4 +172,14 @@ func (t *task) flush(ctx context.Context, b *builder) error {
 		b.output.Files = append(b.output.Files, snapshot.File{Key: key, Size: int64(data.Len()), Rows: int64(rows.Rows)})
 	}
 	return nil
+}
+
+// newFileName has the snapshot's number, by which a sweep knows the files of a run that may still publish.
+func (t *task) newFileName(day int64) string {
+	return fmt.Sprintf("%s-%s_%d", calendar.DayName(day), uuid.NewString(), t.snapshot)
+}
+
+// madeFor reports whether newFileName named a file for a snapshot.
+func madeFor(key string, number int64) bool {
+	return strings.HasSuffix(strings.TrimSuffix(key, ".parquet"), fmt.Sprint("_", number))
 }

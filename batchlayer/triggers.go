@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
 )
@@ -23,7 +24,16 @@ func (r *runner) unasked(run runs.Run) {
 	}
 }
 
-func (r *runner) onSchedule() { r.unasked(runs.Run{Trigger: runs.OnSchedule}) }
+// followSchedule queues runs until ctx ends. It looks at the clock every second, where one
+// long timer would sit out the year by which a clock is set back.
+func (r *runner) followSchedule(ctx context.Context) {
+	now := r.clock.wall()
+	for due := r.Schedule.Next(now); !due.IsZero() && retry.Sleep(ctx, min(due.Sub(now), time.Second)); due = r.Schedule.Next(now) {
+		if now = r.clock.wall(); !now.Before(due) {
+			r.unasked(runs.Run{Trigger: runs.OnSchedule})
+		}
+	}
+}
 
 // onStart queues a run if one fell due while no batch layer was up, or if views have changed or lost files.
 func (r *runner) onStart(ctx context.Context) error {
@@ -33,9 +43,9 @@ func (r *runner) onStart(ctx context.Context) error {
 	}
 	latest, _ := r.Snapshots.Latest()
 	_, anyMissing, err := r.withoutMissing(ctx, latest)
-	switch {
+	switch now := r.clock.wall(); {
 	case err != nil:
-	case !r.Schedule.Manual() && r.Schedule.Next(since).Before(time.Now()):
+	case !r.Schedule.Manual() && (r.Schedule.Next(since).Before(now) || since.Sub(now) > time.Minute): // one from the future says nothing
 		_, err = r.enqueue(runs.Run{Trigger: runs.Overdue})
 	case anyMissing || latest.Number > 0 && !sameDefinitions(latest, r.Dataset):
 		_, err = r.enqueue(runs.Run{Trigger: runs.Definitions})
