@@ -120,10 +120,17 @@ var errUnreadable = errors.New("it is gone or damaged")
 
 // readable reports whether a day's output of a view can be used.
 func (l *Layer) readable(output snapshot.Output) bool {
-	return output.Failure == "" && !slices.ContainsFunc(output.Files, func(f snapshot.File) bool {
-		_, bad := l.unreadable.Load(f.Key)
-		return bad
-	})
+	return output.Failure == "" && l.unreadableIn(output) == ""
+}
+
+// unreadableIn returns the key of a file that has been found gone or damaged, or "".
+func (l *Layer) unreadableIn(output snapshot.Output) string {
+	for _, f := range output.Files {
+		if _, bad := l.unreadable.Load(f.Key); bad {
+			return f.Key
+		}
+	}
+	return ""
 }
 
 // read returns the named columns of a file, or all, and offers them to the cache.

@@ -39,9 +39,13 @@ func (h *Handle) ReadRepeats(ctx context.Context, f snapshot.File) (*column.Bloc
 
 // ImportKeys gives an index the keys of a day of a snapshot.
 func (h *Handle) ImportKeys(ctx context.Context, into *dedupe.Index, day snapshot.Day) error {
-	var files []func(io.Writer) error
+	var (
+		files []func(io.Writer) error
+		last  string // the index checks each file before it asks for the next
+	)
 	for _, f := range day.Keys {
 		files = append(files, func(w io.Writer) error {
+			last = f.Key
 			object, err := h.Store.Open(ctx, f.Key)
 			if err != nil {
 				return err
@@ -51,7 +55,10 @@ func (h *Handle) ImportKeys(ctx context.Context, into *dedupe.Index, day snapsho
 			return err
 		})
 	}
-	return into.Import(day.Start, files)
+	if err := into.Import(day.Start, files); err != nil {
+		return fmt.Errorf("cannot import %s: %w", last, err)
+	}
+	return nil
 }
 
 // CheckKeys reads all of a snapshot's file of keys.
@@ -61,5 +68,8 @@ func (h *Handle) CheckKeys(ctx context.Context, f snapshot.File) error {
 		return err
 	}
 	defer object.Close()
-	return dedupe.Check(object, object.Size())
+	if err := dedupe.Check(object, object.Size()); err != nil {
+		return fmt.Errorf("cannot read %s: %w", f.Key, err)
+	}
+	return nil
 }

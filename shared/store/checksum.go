@@ -71,6 +71,8 @@ func Remedy(key string) string {
 		return restore + ", or wait until housekeeping deletes it; only as_of and diff need an older snapshot"
 	case folder == "alerts":
 		return "delete it; the alert goes on from the version before, and may repeat a notification"
+	case folder == "kafka" && strings.HasSuffix(key, "/ends.json"):
+		return "delete it; it tells only how many unarchived records a deleted topic had"
 	case folder == "losses":
 		return "delete it, and run `millrace accept-loss` again"
 	}
