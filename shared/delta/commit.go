@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/url"
 	"slices"
 	"time"
 
@@ -25,6 +26,7 @@ type Change struct {
 	Fields      []column.Field
 	Add, Remove []File           // only the Path of a removed file matters
 	Txns        map[string]int64 // versions to set, by application id
+	Discard     []string         // paths that are not in the table, and get a tombstone
 	Rearrange   bool             // the added files hold the same rows as the removed ones
 }
 
@@ -134,6 +136,9 @@ func (b *builder) fileActions(c Change, now time.Time) ([]action, error) {
 			Path: b.adds[i].Path, DeletionTimestamp: now.UnixMilli(), DataChange: !c.Rearrange,
 			PartitionValues: b.adds[i].PartitionValues, Size: b.adds[i].Size,
 		}})
+	}
+	for _, path := range c.Discard {
+		actions = append(actions, action{Remove: &remove{Path: (&url.URL{Path: path}).EscapedPath(), DeletionTimestamp: now.UnixMilli()}})
 	}
 	for _, f := range c.Add {
 		if _, live := b.live[f.Path]; live || named[f.Path] {

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/store"
 )
 
 // sortBytes is the most that rows may take, with no dictionary, to be sorted.
@@ -90,6 +91,9 @@ func (t *Table) swap(ctx context.Context, began time.Time, old []delta.File, blo
 		}
 		// If a rival has removed one of old, the commit is refused.
 		if _, err := t.commit(ctx, base, delta.Change{Add: files, Remove: old, Rearrange: sameRows}); !errors.Is(err, delta.ErrConflict) {
+			if err != nil && !errors.Is(err, store.ErrUnknown) { // they may hold events that the rival erased
+				t.Abandon(ctx, files)
+			}
 			return err
 		}
 	}

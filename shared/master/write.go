@@ -59,6 +59,9 @@ func checkFresh(began time.Time) error {
 }
 
 func (t *Table) commit(ctx context.Context, base *Version, c delta.Change) (*Version, error) {
+	if base.Discarded(c.Add) {
+		return nil, ErrDiscarded
+	}
 	c.Fields = t.fieldsAfter(base)
 	return t.version(t.log.Commit(ctx, base.State, c))
 }

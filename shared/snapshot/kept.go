@@ -19,6 +19,8 @@ import (
 const (
 	// stubLife is far longer than a process could be paused and still build on the snapshot before.
 	stubLife = 30 * 24 * time.Hour
+	// fewestStubs is how many of the newest numbers stay taken whatever the clock says.
+	fewestStubs = 3000
 	// firstMillis is where numbers start to mean times: 1971, in epoch milliseconds.
 	firstMillis = 365 * 24 * 3600 * 1000
 )
@@ -56,7 +58,7 @@ func (h *History) Expire(ctx context.Context, before int64) (expired int64, err 
 		if infos[i].Size != store.NullSize {
 			err = store.PutJSON[*Manifest](ctx, h.store, infos[i].Key, format, nil)
 			expired++
-		} else if time.Since(infos[i].Modified) > stubLife {
+		} else if len(infos)-i > fewestStubs && time.Since(infos[i].Modified) > stubLife {
 			err = h.store.Delete(ctx, infos[i].Key)
 		}
 	}
