@@ -19,8 +19,8 @@ const (
 	// largeQueue is how much the requests that wait for the large lane may bring along.
 	largeQueue = 64 << 20
 
-	uncounted    = 8 << 10 // of each request; the limit on connections bounds it
-	roomPatience = 10 * time.Second
+	uncounted    = 8 << 10          // of each request; the limit on connections bounds it
+	roomPatience = 10 * time.Second // of one request, in all
 )
 
 // Budget bounds the memory of all requests, from their first byte until the
@@ -46,6 +46,7 @@ type claim struct {
 	dataset string
 	used    int
 	large   bool
+	waited  time.Duration
 
 	// These change under the budget's lock.
 	lane         *lane // nil until it holds something
@@ -66,10 +67,11 @@ func (c *claim) take(ctx context.Context, size int) error {
 	if granted == nil {
 		return err
 	}
-	patience := time.NewTimer(roomPatience)
+	began, patience := time.Now(), time.NewTimer(roomPatience-c.waited)
 	defer patience.Stop()
 	select {
 	case <-granted:
+		c.waited += time.Since(began)
 		return nil
 	case <-patience.C:
 	case <-ctx.Done():

@@ -214,21 +214,21 @@ func TestAHungLogHoldsOnlyItsShare(t *testing.T) {
 		}
 		in.post("free", body).expect(http.StatusOK)
 		time.Sleep(11 * time.Second)
-		queued = int(in.stuck.queued.Load())
-		calls[requests-1].expect(http.StatusServiceUnavailable, "nothing was stored")
-
-		last := in.post("stuck", body)
-		last.expect(0)
-		close(in.stuck.open)
-		last.expect(http.StatusOK)
+		synctest.Wait()
+		refused := 0
 		for _, c := range calls {
-			if c.Code == http.StatusOK {
-				queued--
+			if c.done.Load() {
+				c.expect(http.StatusServiceUnavailable, "nothing was stored")
+				refused++
 			}
 		}
-		if queued != 0 {
-			t.Errorf("%d more requests reached the log than were acknowledged", queued)
+		if queued = int(in.stuck.queued.Load()); refused == 0 || refused+queued != requests {
+			t.Errorf("of %d requests, %d are in the log and %d were refused", requests, queued, refused)
 		}
+
+		last := in.post("stuck", body)
+		close(in.stuck.open)
+		last.expect(http.StatusOK)
 	})
 }
 
