@@ -99,7 +99,7 @@ func TestEveryKey(t *testing.T) {
 		Columns: []column.Field{{Name: "msisdn", Type: column.Int()}, {Name: "fee", Type: column.Decimal(9, 2)}},
 	}})
 	same(t, c.Archive, config.Archive{MaxEvents: 5000, MaxAge: 24 * time.Hour})
-	same(t, c.Memory, config.Memory{Serving: 1536 << 20, Speed: 200e6, Recompute: 256 << 20, Query: 512 << 20})
+	same(t, c.Memory, config.Memory{Serving: 1536 << 20, Speed: 200e6, Recompute: 256 << 20, Query: 1 << 30})
 	same(t, c.Query, config.Query{Timeout: 90 * time.Second, MaxLag: 500 * time.Millisecond, MaxRows: 1e6})
 	if _, found := c.Dataset("Orders"); found {
 		t.Error("a dataset was found under another letter case")
@@ -113,7 +113,7 @@ func TestDefaults(t *testing.T) {
 	same(t, c.Views[0].Grain, calendar.Hour)
 	same(t, c.Views[0].Where, config.Expression{})
 	same(t, c.Archive, config.Archive{MaxEvents: 1e6, MaxAge: 30 * time.Second})
-	same(t, c.Memory, config.Memory{Serving: 512 << 20, Speed: 256 << 20, Recompute: 256 << 20, Query: 512 << 20})
+	same(t, c.Memory, config.Memory{Serving: 512 << 20, Speed: 256 << 20, Recompute: 256 << 20, Query: 1 << 30})
 	same(t, c.Query, config.Query{Timeout: time.Minute, MaxLag: 5 * time.Second, MaxRows: 1e6})
 }
 

@@ -46,6 +46,7 @@ func TestRolesSpeakVerifiedTLS(t *testing.T) {
 	back, front := newServer(t), newServer(t)
 	back.roles, front.roles = []node.Role{node.Ingest, node.Batch, node.Speed, node.Serving}, []node.Role{node.Query}
 	back.serveFile(yaml).serveOn(listener)
+	defer front.stop() // first, as a stop waits for connections that have made no request
 	back.ingest("orders", order(1, "2"))
 
 	// A layer's method, a forwarded request and the steps of a reload each take a way of their own.
