@@ -14,12 +14,12 @@ import (
 
 // subject is one aggregate call, grouped by the int column g.
 type subject struct {
-	t        *testing.T
+	t        testing.TB
 	rollup   *rollup.Rollup
 	function *aggregate.Function
 }
 
-func newSubject(t *testing.T, call string, fields []column.Field) subject {
+func newSubject(t testing.TB, call string, fields []column.Field) subject {
 	t.Helper()
 	measures := view.Measures{Scope: expr.Scope{Columns: fields}}
 	e, err := view.Parse(call, fields)
@@ -32,7 +32,7 @@ func newSubject(t *testing.T, call string, fields []column.Field) subject {
 	return subject{t: t, rollup: r, function: measures.Functions[0]}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -29,6 +29,7 @@ func DecodeBlockIn(arena *Arena, data []byte, only ...string) (*Block, error) {
 	}
 	r := reader{data: data[1:body], arena: cmp.Or(arena, new(Arena))}
 	b := &Block{Rows: r.count()}
+	r.free = mostFree(b.Rows)
 	columns := min(r.count(), body)
 	b.Names, b.Columns = make([]string, 0, columns), make([]*Vector, 0, columns)
 	for ; columns > 0 && r.err == nil; columns-- {
@@ -49,6 +50,7 @@ type reader struct {
 	data     []byte
 	err      error
 	arena    *Arena
+	free     int
 	skipping bool // pass over values without keeping them
 }
 
@@ -124,8 +126,8 @@ func (r *reader) vector(rows, depth int) *Vector {
 		entries := r.count()
 		v.Dict = r.vector(entries, depth+1)
 		r.require(v.Dict.Type == v.Type && v.Dict.Dict == nil)
-		width := r.width()
-		if entries == 1 && width == 0 {
+		width := r.width(rows)
+		if r.err == nil && entries == 1 && width == 0 {
 			return Repeat(v.Dict, rows)
 		}
 		if packed := r.bytes(width * rows); r.err == nil && !r.skipping && rows > 0 {
@@ -148,7 +150,7 @@ func (r *reader) vector(rows, depth int) *Vector {
 func (r *reader) flatValues(v *Vector, rows, depth int) {
 	switch v.Type.Layout() {
 	case InInts:
-		base, width := r.varint(), r.width()
+		base, width := r.varint(), r.width(rows)
 		if packed := r.bytes(width * rows); r.err == nil && !r.skipping {
 			v.Ints = unpack(r.arena.ints.take(rows)[:rows], packed, width, base)
 		}
@@ -163,7 +165,7 @@ func (r *reader) flatValues(v *Vector, rows, depth int) {
 			v.Wides = append(v.Wides, Int128{Hi: int64(binary.LittleEndian.Uint64(raw)), Lo: binary.LittleEndian.Uint64(raw[8:])})
 		}
 	default:
-		width := r.width()
+		width := r.width(rows)
 		packed := r.bytes(width * rows)
 		if r.err != nil {
 			return
@@ -183,9 +185,9 @@ func (r *reader) flatValues(v *Vector, rows, depth int) {
 	}
 }
 
-func (r *reader) width() int {
+func (r *reader) width(count int) int {
 	width := int(r.byte())
-	if !r.require(width <= 8 && width&(width-1) == 0) {
+	if !r.require(width <= 8 && width&(width-1) == 0 && (width > 0 || count <= r.free)) {
 		return 0
 	}
 	return width

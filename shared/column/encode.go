@@ -27,12 +27,16 @@ func AppendBlock(dst []byte, b *Block) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
 	for i, v := range b.Columns {
 		dst = binary.AppendUvarint(dst, uint64(len(b.Names[i])))
-		dst = appendVector(append(dst, b.Names[i]...), v)
+		dst = appendVector(append(dst, b.Names[i]...), v, mostFree(b.Rows))
 	}
 	return binary.LittleEndian.AppendUint32(dst, checksum(dst[start:]))
 }
 
-func appendVector(dst []byte, v *Vector) []byte {
+// mostFree is how many numbers of a vector may take no bytes. So the memory of a block
+// is bounded by its rows and its size, whatever its dictionaries and lists claim.
+func mostFree(rows int) int { return max(rows, 1) }
+
+func appendVector(dst []byte, v *Vector, free int) []byte {
 	var flags byte
 	if v.Type.List {
 		flags |= flagList
@@ -46,8 +50,8 @@ func appendVector(dst []byte, v *Vector) []byte {
 	dst = append(dst, byte(v.Type.Kind), v.Type.Precision, v.Type.Scale, flags)
 	if v.Dict != nil {
 		entries := v.Dict.Len()
-		dst = appendVector(binary.AppendUvarint(dst, uint64(entries)), v.Dict)
-		return appendPacked(dst, v.Codes, 0, uint64(max(entries-1, 0)))
+		dst = appendVector(binary.AppendUvarint(dst, uint64(entries)), v.Dict, free)
+		return appendPacked(dst, v.Codes, 0, uint64(max(entries-1, 0)), free)
 	}
 	for _, null := range v.Nulls {
 		var b byte
@@ -63,7 +67,7 @@ func appendVector(dst []byte, v *Vector) []byte {
 		if rows > 0 {
 			least, most = slices.Min(v.Ints), slices.Max(v.Ints)
 		}
-		return appendPacked(binary.AppendVarint(dst, least), v.Ints, least, uint64(most-least))
+		return appendPacked(binary.AppendVarint(dst, least), v.Ints, least, uint64(most-least), free)
 	case InFloats:
 		dst = Reserve(dst, 8*rows)
 		for _, x := range v.Floats {
@@ -78,17 +82,20 @@ func appendVector(dst []byte, v *Vector) []byte {
 	default:
 		offsets := Extend(v.Offsets, 1)
 		first, last := offsets[0], offsets[rows]
-		dst = appendPacked(dst, offsets[1:], first, uint64(last-first))
+		dst = appendPacked(dst, offsets[1:], first, uint64(last-first), free)
 		if v.Type.List {
-			return appendVector(dst, v.Items.Slice(int(first), int(last)))
+			return appendVector(dst, v.Items.Slice(int(first), int(last)), free)
 		}
 		return append(Reserve(dst, int(last-first)+4), v.Data[first:last]...)
 	}
 }
 
 // appendPacked writes each value less base in the fewest whole bytes that hold span.
-func appendPacked[T int64 | uint32](dst []byte, values []T, base T, span uint64) []byte {
+func appendPacked[T int64 | uint32](dst []byte, values []T, base T, span uint64, free int) []byte {
 	width := 0
+	if len(values) > free {
+		width = 1
+	}
 	for width < 8 && span>>(8*width) != 0 {
 		width = max(1, 2*width)
 	}

@@ -148,6 +148,9 @@ func splitPages(data []byte, chunk *format.ColumnMetaData) (dictionary *page, pa
 		}
 		h := header.DataPageHeader.V
 		p.encoding, p.slots, p.present = h.Encoding, int(h.NumValues), int(h.NumValues)-int(h.Statistics.NullCount)
+		if p.present < 0 || p.present > p.slots {
+			return nil, nil, corrupt("a page has %d values in %d slots", p.present, p.slots)
+		}
 		pages = append(pages, p)
 	}
 	return dictionary, pages, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/csvfile"
+	"github.com/millrace/millrace/shared/fuzztest"
 )
 
 // read declares columns as "name:type name:type", and returns a line of JSON values for each row.
@@ -151,6 +152,7 @@ func FuzzReadTable(f *testing.F) {
 	f.Add("Title\nk;v;w\n\"a\nb\";1.234,5;1E+2\n")
 	f.Add("sep=,\rk, v, w\ra, 1, 2\r")
 	f.Fuzz(func(t *testing.T, file string) {
+		fuzztest.LimitMemory(t, len(file))
 		_, err := read(t, "k:string v:float w:int", strings.NewReader(file))
 		if err != nil && !strings.Contains(err.Error(), "line ") {
 			t.Fatalf("no line in %q", err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
+	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/snapshot"
 )
@@ -31,6 +32,9 @@ func (h *Handle) ReadRepeats(ctx context.Context, f snapshot.File) (*column.Bloc
 	}
 	defer object.Close()
 	b, err := dedupe.ReadRepeats(object, object.Size())
+	if err == nil && !slices.Equal(b.Fields(), eventlog.PositionFields()) {
+		err = fmt.Errorf("%w: its repeats are not positions", column.ErrCorrupt)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", f.Key, err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/shared/event"
 	"github.com/millrace/millrace/shared/eventfile"
+	"github.com/millrace/millrace/shared/fuzztest"
 )
 
 const day = `"2025-06-10T00:00:00Z"`
@@ -238,6 +239,7 @@ func FuzzRead(f *testing.F) {
 	s := declare(f, orderFields)
 	o := options{Missing: []string{"weight", "paid", "tags", "country"}, TimeFormat: "%Y-%m-%d"}
 	f.Fuzz(func(t *testing.T, file []byte) {
+		fuzztest.LimitMemory(t, len(file))
 		if _, err := readFrom(strings.NewReader(string(file)), s, o); err != nil {
 			refused(t, file, s, o, "cannot read the file: ")
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace/millrace/shared/fuzztest"
 	"github.com/millrace/millrace/shared/sql"
 )
 
@@ -173,6 +174,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("not -a[1:]::int between interval 1 day and trim(both 'x' from \"b\") is not null")
 	f.Add("select a b, count(*) from (select * from t) where c in (1.5e3) group by 1 order by 2 desc limit 1")
 	f.Fuzz(func(t *testing.T, text string) {
+		fuzztest.LimitMemory(t, len(text))
 		if s, err := sql.ParseSelect(text); (s == nil) == (err == nil) {
 			t.Errorf("got %v and %v", s, err)
 		}
