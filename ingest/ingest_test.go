@@ -167,6 +167,13 @@ func padded(size int) []byte {
 	return append([]byte(line), bytes.Repeat([]byte{' '}, size-len(line))...)
 }
 
+// frame returns one event in a zstd frame.
+func frame(t *testing.T, h zstd.Header) []byte {
+	header, err := h.AppendTo(nil)
+	must(t, err)
+	return append(append(header, byte(len(line)<<3|1), 0, 0), line...) // one last, raw block
+}
+
 func TestADeclaredSizeHoldsNoMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in := newInlets(t)
@@ -187,7 +194,7 @@ func TestAStalledBodyGivesWay(t *testing.T) {
 
 		in.begin(start)
 		in.reload()
-		large := in.post("free", padded(33*mib))
+		large := in.post("free", frame(t, zstd.Header{WindowSize: 32 * mib}), "Content-Encoding", "zstd")
 		large.expect(0)
 		in.post("free", padded(mib)).expect(http.StatusOK)
 		_, err := feed.Write(start[:3*mib])
@@ -235,15 +242,10 @@ func TestAHungLogHoldsOnlyItsShare(t *testing.T) {
 func TestAZstdWindowIsBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in := newInlets(t)
-		frame := func(h zstd.Header) []byte {
-			header, err := h.AppendTo(nil)
-			must(t, err)
-			return append(append(header, byte(len(line)<<3|1), 0, 0), line...) // one last, raw block
-		}
-		growing := append(frame(zstd.Header{WindowSize: 1 << 10}), frame(zstd.Header{WindowSize: 128 * mib})...)
+		growing := append(frame(t, zstd.Header{WindowSize: 1 << 10}), frame(t, zstd.Header{WindowSize: 128 * mib})...)
 		in.post("free", growing, "Content-Encoding", "zstd").expect(http.StatusOK, `"accepted":2`)
 		for _, h := range []zstd.Header{{WindowSize: 256 * mib}, {SingleSegment: true, HasFCS: true, FrameContentSize: 60 << 30}} {
-			in.post("free", frame(h), "Content-Encoding", "zstd").expect(http.StatusRequestEntityTooLarge, "window")
+			in.post("free", frame(t, h), "Content-Encoding", "zstd").expect(http.StatusRequestEntityTooLarge, "window")
 		}
 	})
 }
