@@ -14,7 +14,10 @@ import (
 
 // documentKeys lists the dataset's files that have one checksum of the whole: all but master data, views and keys.
 func (r *runner) documentKeys(ctx context.Context) ([]string, error) {
-	keys := []string{"snapshots/" + r.Name + ".json", "schedules/" + r.Name + ".json", "losses/" + r.Name + ".json"}
+	var keys []string
+	for _, kind := range []string{"snapshots", "schedules", "losses", "clocks"} {
+		keys = append(keys, kind+"/"+r.Name+".json")
+	}
 	folders := []string{"master/" + r.Name + "/_delta_log", "rejects/" + r.Name + "/_delta_log"}
 	for _, kind := range []string{"snapshots", "schemas", "epochs", "rules", "loads", "erasures", "runs", "kafka"} {
 		folders = append(folders, kind+"/"+r.Name)
