@@ -52,7 +52,7 @@ func (l *Log) commit(group []*request) {
 		first, repeat := pending[r.mark.Key]
 		var err error
 		if r.keyed && !repeat {
-			first, repeat, err = l.keys.find(r.mark.Key)
+			first, repeat, err = l.keys.find(r.mark)
 		}
 		switch {
 		case err != nil:

@@ -188,3 +188,18 @@ func TestKeysStayInFewFilesUntilTheyExpire(t *testing.T) {
 		f.expect(0)
 	})
 }
+
+func TestKeysOutliveAClockThatJumpsAtARestart(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		must(t, errors.Join(f.send("retried", 1), f.send("reused", 2)))
+		f.archive()
+		f.close()
+		time.Sleep(365 * 24 * time.Hour)
+		must(t, errors.Join(f.open(), f.send("new", 3)))
+		f.archive()
+		must(t, errors.Join(f.send("retried", 1), f.send("reused", 4)))
+		f.expect(4)
+	})
+}

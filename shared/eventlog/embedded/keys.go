@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -59,9 +60,27 @@ type keys struct {
 	mu     sync.RWMutex
 	recent map[keyHash]mark
 	files  []*keyFile // large before small; changed only by a trim
+
+	steady atomic.Pointer[time.Time] // since when the wall clock has kept pace with the monotonic one
 }
 
-func newKeys(dir string) *keys { return &keys{dir: dir, recent: map[keyHash]mark{}} }
+func newKeys(dir string) *keys {
+	k := &keys{dir: dir, recent: map[keyHash]mark{}}
+	k.steady.Store(new(time.Now()))
+	return k
+}
+
+// horizon returns the time up to which marks may be forgotten. For an hour after a
+// start, or after the wall clock has jumped, none may: a retry could be on its way.
+func (k *keys) horizon() int64 {
+	now, since := time.Now(), *k.steady.Load()
+	if jump := now.Round(0).Sub(since) - now.Sub(since); jump.Abs() > time.Minute {
+		k.steady.Store(new(now))
+	} else if now.Sub(since) >= time.Hour {
+		return now.Unix()
+	}
+	return 0
+}
 
 // resume opens the marks of trimmed segments. If the store was replaced or
 // restored, it forgets those whose events are gone, so that they can be sent again.
@@ -106,15 +125,19 @@ func (k *keys) remember(marks []mark) {
 	}
 }
 
-func (k *keys) find(key keyHash) (m mark, found bool, err error) {
+// find returns the mark of an earlier request with the key. Once its time is up, the key may have another body.
+func (k *keys) find(sent mark) (m mark, found bool, err error) {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
-	m = k.recent[key]
+	m = k.recent[sent.Key]
 	now := time.Now().Unix()
 	for i := 0; i < len(k.files) && m.Expires <= now && err == nil; i++ {
-		m, err = k.files[i].find(key)
+		var other mark
+		if other, err = k.files[i].find(sent.Key); other.Expires > m.Expires {
+			m = other
+		}
 	}
-	return m, m.Expires > now, err
+	return m, m.Expires > now || m.Digest == sent.Digest && m.Expires > k.horizon(), err
 }
 
 // outlive makes a segment's marks durable apart from it. With merge, the new
@@ -135,7 +158,7 @@ func (k *keys) outlive(s *segment, merge bool) error {
 		}
 		marks = append(marks, more...)
 	}
-	now := time.Now().Unix()
+	now := k.horizon()
 	marks = slices.DeleteFunc(marks, func(m mark) bool { return m.Expires <= now })
 	f, err := writeKeyFile(filepath.Join(k.dir, uuid.NewString()+keyFileExt), origin{s.life, s.stream.Epoch}, marks)
 	if err != nil {
@@ -156,7 +179,7 @@ func (k *keys) outlive(s *segment, merge bool) error {
 // expire deletes the files whose marks have all expired.
 func (k *keys) expire() error {
 	var expired []*keyFile
-	now := time.Now().Unix()
+	now := k.horizon()
 	k.mu.Lock()
 	k.files = slices.DeleteFunc(k.files, func(f *keyFile) bool {
 		if f.expires <= now {

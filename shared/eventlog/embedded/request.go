@@ -72,14 +72,14 @@ func (r *request) addEntry(header entryHeader, appendPayload func([]byte) []byte
 }
 
 func (r *request) Earlier() (eventlog.Receipt, bool) {
-	first, found, _ := r.log.keys.find(r.mark.Key)
+	first, found, _ := r.log.keys.find(r.mark)
 	return first.Receipt, r.keyed && found && first.Digest == r.mark.Digest
 }
 
 func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	defer entryBuffers.Put(r.entries)
 	if r.addBlock(kindRejects, r.rejects); len(*r.entries) == 0 {
-		if first, found, _ := r.log.keys.find(r.mark.Key); r.keyed && found && first.Digest != r.mark.Digest {
+		if first, found, _ := r.log.keys.find(r.mark); r.keyed && found && first.Digest != r.mark.Digest {
 			return eventlog.Receipt{}, eventlog.ErrKeyReused
 		}
 		return eventlog.Receipt{}, nil
