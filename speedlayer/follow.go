@@ -24,6 +24,9 @@ func (g *generation) follow(ctx context.Context) error {
 				failed = g.indexBatch(ctx, b)
 				return failed
 			})
+			if errors.Is(err, eventlog.ErrTruncated) {
+				failed = err
+			}
 			if failed != nil || errors.Is(err, eventlog.ErrTrimmed) {
 				return nil //nolint:nilerr // reading again would mend neither
 			}

@@ -133,7 +133,7 @@ func (g *generation) close(files fate) error {
 	g.users.Wait()
 	g.stop(context.Canceled)
 	<-g.stopped
-	if errors.Is(g.err, errDamaged) || errors.Is(g.err, badgerdb.ErrDamaged) || errors.Is(g.err, dedupe.ErrDamaged) {
+	if errors.Is(g.err, errDamaged) || errors.Is(g.err, eventlog.ErrTruncated) || errors.Is(g.err, badgerdb.ErrDamaged) || errors.Is(g.err, dedupe.ErrDamaged) {
 		files = deleteFiles
 	}
 	var err error
