@@ -68,7 +68,7 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 			continue
 		}
 		if day.Sealed {
-			return nil, sealed(q, day, indexed && l.readable(output))
+			return nil, sealed(q, day, indexed && l.readable(output), l.unreadableIn(output))
 		}
 		excluded, err := m.Rules.Within(day.Extent).Compile(d.Master.Schema())
 		if err != nil {
@@ -95,12 +95,14 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 }
 
 // sealed refuses a query that needs the raw events of a day that has only its views.
-func sealed(q *partial.Query, day snapshot.Day, indexed bool) error {
+func sealed(q *partial.Query, day snapshot.Day, indexed bool, damaged string) error {
 	remedy := "no view fits it: use one that does"
 	if indexed {
 		remedy = "its range or its buckets cut through the view's rows: set align: true, choose buckets made of whole rows"
+	} else if damaged != "" {
+		remedy = damaged + " is gone or damaged: restore it from a backup and restart"
 	} else if q.View != nil {
-		remedy = "the view " + q.View.Name + " has no sound rows for that day, as it came or changed later, or its file is damaged: restore it"
+		remedy = "the view " + q.View.Name + " has no rows for that day, as it came or changed later: restore its definition"
 	}
 	return problem.Invalid("the raw events of %s have expired by the retention of %s, and the query needs them, since %s, or leave that day out of the range",
 		calendar.DayName(day.Start), q.DatasetName, remedy)

@@ -68,6 +68,7 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, n *node.Node, logge
 	for {
 		select {
 		case <-signals:
+			n.Audit("from", "SIGHUP", "action", "reload", "status", "begun")
 			if _, err := n.Reload(ctx, ""); err != nil && ctx.Err() == nil {
 				logger.Error("cannot reload", "error", err)
 			}
