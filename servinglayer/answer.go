@@ -16,6 +16,7 @@ import (
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rules"
+	"github.com/millrace/millrace/shared/shard"
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
@@ -40,10 +41,20 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 		}
 	})
 	if err == nil {
-		result.SnapshotID = m.ID
+		result.SnapshotID, result.Coverage = m.ID, coverage(m, q.Shard)
+	}
+	if err == nil && q.Shard.Ordinal == 0 { // the shards' counts are added up
 		result.Lost, err = d.Unaccepted(ctx, m.Progress)
 	}
 	return result, err
+}
+
+func coverage(m *snapshot.Manifest, s shard.Shard) shard.Coverage {
+	c := shard.Coverage{Shard: s}
+	for i := 0; i < len(m.Days) && s.Count > 0; i++ {
+		c.Add(uint64(m.Days[i].Start), s.HasDay(m.Days[i].Start))
+	}
+	return c
 }
 
 func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query, m *snapshot.Manifest) (*partial.Result, error) {
@@ -56,6 +67,9 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 	})
 	var scans, reads []partial.Task
 	for _, day := range m.Days {
+		if !q.Shard.HasDay(day.Start) {
+			continue
+		}
 		output, indexed := day.Views[q.ViewID]
 		fromView, fromEvents, err := q.Split(day.Start, day.Extent, indexed && l.readable(output))
 		if err != nil {

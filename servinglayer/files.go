@@ -28,10 +28,13 @@ type viewFile struct {
 
 func (f viewFile) columnKey(name string) string { return f.key + "#" + name }
 
-// viewFiles returns a snapshot's files of the configured views, newest day first.
-func viewFiles(d *dataset.Handle, m *snapshot.Manifest) (files []viewFile) {
+// viewFiles returns a snapshot's files of the configured views and the layer's shard, newest day first.
+func (l *Layer) viewFiles(d *dataset.Handle, m *snapshot.Manifest) (files []viewFile) {
 	views := d.Distinct()
 	for _, day := range slices.Backward(m.Days) {
+		if !l.options.Shard.HasDay(day.Start) {
+			continue
+		}
 		for _, v := range views {
 			for _, f := range day.Views[v.ID].Files {
 				files = append(files, viewFile{d.Store, f.Key, v})

@@ -19,6 +19,7 @@ import (
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/shard"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
 )
@@ -26,7 +27,8 @@ import (
 // Options configures a Layer.
 type Options struct {
 	Datasets []*dataset.Handle
-	Memory   int64 // bytes of view rows to hold
+	Shard    shard.Shard // whose days it loads ahead of queries; it can answer for any
+	Memory   int64       // bytes of view rows to hold
 	Logger   *slog.Logger
 	Metrics  prometheus.Registerer
 }
@@ -79,7 +81,7 @@ func (l *Layer) follow(ctx context.Context, d *dataset.Handle) {
 	forgotten := first.Erasures
 	for {
 		latest, newer := d.Snapshots.Latest()
-		current := viewFiles(d, latest)
+		current := l.viewFiles(d, latest)
 		l.drop(replaced)
 		if err := l.load(ctx, without(current, previous)); err != nil && ctx.Err() == nil {
 			l.options.Logger.Warn("cannot load a snapshot ahead of queries", "dataset", d.Name, "snapshot", latest.Number, "error", err)
@@ -120,7 +122,7 @@ func (l *Layer) Prepare(ctx context.Context, name string, number int64) error {
 	} else if err != nil {
 		return err
 	}
-	return l.load(ctx, without(viewFiles(d, m), viewFiles(d, before)))
+	return l.load(ctx, without(l.viewFiles(d, m), l.viewFiles(d, before)))
 }
 
 func (l *Layer) snapshot(ctx context.Context, name string, number int64) (*dataset.Handle, *snapshot.Manifest, error) {

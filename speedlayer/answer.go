@@ -81,7 +81,7 @@ func (l *lane) partial(ctx context.Context, q *partial.Query) (*partial.Result, 
 	patience := l.options.MaxLag
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	end, endErr := l.Log.End(asking)
+	end, endErr := l.end(asking)
 	switch {
 	case q.AllowStale:
 		patience /= 10
@@ -110,7 +110,7 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	defer g.users.Done()
 	reader := g.disk.reader()
 	defer reader.close()
-	reached, repeats := g.state.Clone(), g.keys.Repeats()
+	reached, repeats := g.state.Only(g.lane.has), g.keys.Repeats()
 	loaded, unfinished := g.loaded, g.loading || g.midRequest
 	var w work
 	err := problem.Guard(func() (err error) {
@@ -143,7 +143,7 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	} else if unfinished {
 		result.Missing = "part of a request or a load, which the speed layer is indexing"
 	}
-	result.SnapshotID = g.snapshot.ID
+	result.SnapshotID, result.Coverage = g.snapshot.ID, g.lane.coverage(g.snapshot)
 	result.Lost, err = g.lane.Unaccepted(ctx, reached)
 	return result, err
 }
@@ -159,7 +159,7 @@ func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached e
 			}
 		}
 		lost, err := g.lane.Replay(ctx, g.snapshot.Cut, reached.Cut, want, add)
-		if err == nil && lost > reached.Total().Lost-g.snapshot.Total().Lost {
+		if err == nil && lost > reached.Total().Lost-g.snapshot.Only(g.lane.has).Total().Lost {
 			return problem.Unavailable("cannot scan the recent events of %s, as some have left Kafka and are not archived: is the batch role running?", g.lane.Name)
 		}
 		return err

@@ -20,7 +20,9 @@ func (g *generation) follow(ctx context.Context) error {
 	for {
 		var failed error
 		err := retry.Until(ctx, g.lane.logger, "read the log", func() error {
-			err := g.lane.Log.Read(ctx, g.cut(), nil, g.want, func(b *eventlog.Batch) error {
+			want := g.want
+			want.Streams = g.lane.has
+			err := g.lane.Log.Read(ctx, g.cut(), nil, want, func(b *eventlog.Batch) error {
 				failed = g.indexBatch(ctx, b)
 				return failed
 			})
@@ -80,18 +82,18 @@ func (g *generation) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	from := g.cut()
-	if from.Covers(archived.Cut) {
+	from, reached := g.cut(), archived.Only(g.lane.has)
+	if from.Covers(reached.Cut) {
 		return dataset.ErrGap
 	}
-	err = g.lane.Master.ReadBetween(ctx, archived, from, archived.Cut, g.want, func(events *column.Block) error {
+	err = g.lane.Master.ReadBetween(ctx, archived, from, reached.Cut, g.want, func(events *column.Block) error {
 		return g.change(ctx, events, func() { g.settled = false })
 	})
 	if err != nil {
 		return err
 	}
 	return g.change(ctx, nil, func() {
-		g.state.CatchUp(archived.Progress)
+		g.state.CatchUp(reached)
 		g.settled = true
 		g.leaveRequest() // master data ends with a whole one
 	})

@@ -63,7 +63,7 @@ func openGeneration(ctx context.Context, l *lane, m *snapshot.Manifest) (*genera
 	views := l.Distinct()
 	g := &generation{
 		lane: l, snapshot: m, disk: newDisk(l.folder(m), l.cache, l.options.Disk), want: eventlog.Selection{Columns: l.Columns(views)},
-		state: newState(m, l.ID, views), settled: true, loading: true, wanted: map[uint64]unsummarized{},
+		state: newState(m, l.ID, l.options.Shard, views), settled: true, loading: true, wanted: map[uint64]unsummarized{},
 		gate: make(chan struct{}, 1), nudge: make(chan struct{}, 1), newLoads: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	if len(l.DedupeBy) > 0 {

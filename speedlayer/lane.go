@@ -98,7 +98,7 @@ func (l *lane) build(ctx context.Context, m *snapshot.Manifest) (*generation, er
 	if err := l.options.Prepare(ctx, l.Name, m.Number); err != nil && ctx.Err() == nil {
 		l.logger.Warn("cannot load a snapshot ahead of queries", "snapshot", m.Number, "error", err)
 	}
-	end, err := l.Log.End(ctx)
+	end, err := l.end(ctx)
 	for err == nil {
 		changed := l.changed.Next()
 		if g.reached(end) {
@@ -166,6 +166,13 @@ func (l *lane) hold() *generation {
 }
 
 func (l *lane) awaitHandoff(ctx context.Context, snapshot int64) error {
+	return l.await(ctx, snapshot, func() bool {
+		return !slices.ContainsFunc(l.alive, func(g *generation) bool { return g.snapshot.Number < snapshot })
+	})
+}
+
+// await waits for something that follows from a snapshot. It calls reached with mu held, and a current generation.
+func (l *lane) await(ctx context.Context, snapshot int64, reached func() bool) error {
 	if latest, _ := l.Snapshots.Latest(); latest.Number < snapshot {
 		// Another process published it, and there is no need to wait for the next look.
 		if _, err := l.Snapshots.Get(ctx, snapshot); errors.Is(err, store.ErrNotFound) {
@@ -175,7 +182,7 @@ func (l *lane) awaitHandoff(ctx context.Context, snapshot int64) error {
 	for {
 		changed := l.changed.Next()
 		l.mu.Lock()
-		done := l.current != nil && !slices.ContainsFunc(l.alive, func(g *generation) bool { return g.snapshot.Number < snapshot })
+		done := l.current != nil && reached()
 		l.mu.Unlock()
 		if done {
 			return nil

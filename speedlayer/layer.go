@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace/shared/diskspace"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/shard"
 )
 
 // Options configures a Layer.
@@ -25,6 +26,7 @@ type Options struct {
 	Dir      string
 	Disk     diskspace.Disk // of Dir
 	Datasets []*dataset.Handle
+	Shard    shard.Shard
 	Memory   int64         // bytes, for all datasets
 	MaxLag   time.Duration // how long a query waits for events that are in the log
 	// Prepare is called before queries switch to a snapshot, so that its files are loaded by then.

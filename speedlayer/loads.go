@@ -42,6 +42,9 @@ func (g *generation) indexLoads(ctx context.Context, version *master.Version) er
 	if err != nil {
 		return err
 	}
+	if !g.lane.home() {
+		files = nil
+	}
 	var paths []string
 	for _, f := range files {
 		paths = append(paths, f.Path)

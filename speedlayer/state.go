@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/shard"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/view"
 )
@@ -20,8 +21,9 @@ const stateFormat = 1
 // state is what a generation knows. Its JSON is saved in one transaction, so
 // the position reached and the parts that hold its events never disagree.
 type state struct {
-	Format    int    `json:"format"`
-	DatasetID string `json:"dataset_id"`
+	Format    int         `json:"format"`
+	DatasetID string      `json:"dataset_id"`
+	Shard     shard.Shard `json:"shard,omitzero"`
 	eventlog.Progress
 	Epochs     epochs                  `json:"epochs"` // those whose events it holds
 	Days       map[int64]calendar.Span `json:"days"`   // the extent of each day's events
@@ -60,8 +62,8 @@ type part struct {
 	summarized bool
 }
 
-func newState(m *snapshot.Manifest, datasetID string, views []*view.View) state {
-	s := state{Format: stateFormat, DatasetID: datasetID, Progress: m.Clone(), Loads: m.Loads, Days: map[int64]calendar.Span{}, Views: map[string]*index{}}
+func newState(m *snapshot.Manifest, datasetID string, own shard.Shard, views []*view.View) state {
+	s := state{Format: stateFormat, DatasetID: datasetID, Shard: own, Progress: m.Clone(), Loads: m.Loads, Days: map[int64]calendar.Span{}, Views: map[string]*index{}}
 	s.idBase = rand.Uint64()
 	for _, v := range views {
 		s.Views[v.ID] = &index{Parts: map[int64][]*part{}, Failed: map[int64]bool{}, view: v, open: v.Rollup.NewTable()}
@@ -76,6 +78,8 @@ func (s *state) usable(saved *state, logEnd eventlog.Cut, registered epochs) err
 		return errors.New("it has another format")
 	case saved.DatasetID != s.DatasetID || !slices.Equal(slices.Sorted(maps.Keys(saved.Views)), slices.Sorted(maps.Keys(s.Views))):
 		return errors.New("the dataset or its views have changed")
+	case saved.Shard != s.Shard:
+		return errors.New("it is of another shard")
 	case !saved.Epochs.agree(registered, epochsPast(s.Cut, saved.Cut)):
 		return errors.New("it may hold the events of another log or store")
 	case !logEnd.Covers(saved.Cut):

@@ -14,12 +14,13 @@ import (
 
 	"github.com/millrace/millrace/cmd/millrace/node"
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/shard"
 )
 
 const defaultListen = "127.0.0.1:8080"
 
 func serveCommand() *cobra.Command {
-	var configFile, dataDir, listen, logLevel, logFormat string
+	var configFile, dataDir, listen, logLevel, logFormat, shardName string
 	var roles []string
 	var profiling bool
 	command := &cobra.Command{
@@ -33,6 +34,10 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			own, err := shard.Parse(shardName)
+			if err != nil {
+				return fmt.Errorf("--shard: %w", err)
+			}
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)
 			defer signal.Stop(hangups)
@@ -44,7 +49,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			n, err := node.Start(command.Context(), node.Options{Config: cfg, ConfigFile: configFile, DataDir: dataDir, Roles: roles, Logger: logger, Profiling: profiling})
+			n, err := node.Start(command.Context(), node.Options{Config: cfg, ConfigFile: configFile, DataDir: dataDir, Roles: roles, Shard: own, Logger: logger, Profiling: profiling})
 			if err != nil {
 				return errors.Join(err, listener.Close())
 			}
@@ -58,6 +63,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&dataDir, "data-dir", "./data", "the folder for the log, the speed layer, caches and, by default, the store")
 	flags.StringVar(&listen, "listen", defaultListen, "the address to serve on: HTTP, or HTTPS if the configuration has tls")
 	flags.StringSliceVar(&roles, "role", nil, "run only these of ingest, batch, speed, serving and query (default all)")
+	flags.StringVar(&shardName, "shard", "0/1", "which speed or serving shard this is, from 0, and of how many")
 	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	flags.BoolVar(&profiling, "profiling", false, "serve Go's CPU and memory profiles under /debug/pprof/")

@@ -35,40 +35,40 @@ func ServeBatch(router gin.IRoutes, layer querylayer.Batch) {
 	})
 }
 
-// Batch is the batch layer of another process.
-type Batch struct{ Peer }
+// Batch is the batch layer of other processes, of which the first that answers is used.
+type Batch struct{ *Fleet }
 
 // StartRun implements querylayer.Batch.
 func (b Batch) StartRun(ctx context.Context, dataset string, force calendar.Span) (runs.Run, error) {
-	return call[runs.Run](ctx, b.Peer, "start-run", arguments{Dataset: dataset, Force: force})
+	return call[runs.Run](ctx, b.preferred(), "start-run", arguments{Dataset: dataset, Force: force})
 }
 
 // GetRun implements querylayer.Batch.
 func (b Batch) GetRun(ctx context.Context, dataset, id string, wait bool) (runs.Run, error) {
-	return call[runs.Run](ctx, b.Peer, "get-run", arguments{Dataset: dataset, Run: id, Wait: wait})
+	return call[runs.Run](ctx, b.preferred(), "get-run", arguments{Dataset: dataset, Run: id, Wait: wait})
 }
 
 // CancelRun implements querylayer.Batch.
 func (b Batch) CancelRun(ctx context.Context, dataset, id string) (runs.Run, error) {
-	return call[runs.Run](ctx, b.Peer, "cancel-run", arguments{Dataset: dataset, Run: id})
+	return call[runs.Run](ctx, b.preferred(), "cancel-run", arguments{Dataset: dataset, Run: id})
 }
 
 // Overview implements querylayer.Batch.
 func (b Batch) Overview(ctx context.Context, dataset string) (runs.Overview, error) {
-	return call[runs.Overview](ctx, b.Peer, "overview", arguments{Dataset: dataset})
+	return call[runs.Overview](ctx, b.preferred(), "overview", arguments{Dataset: dataset})
 }
 
 // Runs implements querylayer.Batch.
 func (b Batch) Runs(ctx context.Context, dataset string, page runs.Page) ([]runs.Run, error) {
-	return call[[]runs.Run](ctx, b.Peer, "runs", arguments{Dataset: dataset, Page: page})
+	return call[[]runs.Run](ctx, b.preferred(), "runs", arguments{Dataset: dataset, Page: page})
 }
 
 // Snapshots implements querylayer.Batch.
 func (b Batch) Snapshots(ctx context.Context, dataset string, page runs.Page) ([]runs.Snapshot, error) {
-	return call[[]runs.Snapshot](ctx, b.Peer, "snapshots", arguments{Dataset: dataset, Page: page})
+	return call[[]runs.Snapshot](ctx, b.preferred(), "snapshots", arguments{Dataset: dataset, Page: page})
 }
 
 // Rejects implements querylayer.Batch.
 func (b Batch) Rejects(ctx context.Context, dataset string, page runs.Page) ([]runs.Reject, error) {
-	return call[[]runs.Reject](ctx, b.Peer, "rejects", arguments{Dataset: dataset, Page: page})
+	return call[[]runs.Reject](ctx, b.preferred(), "rejects", arguments{Dataset: dataset, Page: page})
 }

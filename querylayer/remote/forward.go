@@ -14,16 +14,17 @@ import (
 // Forward passes the calls that the batch role answers itself on to it, bodies of any size included.
 func (b Batch) Forward(router gin.IRoutes) {
 	forward := params.Handler(func(c *gin.Context) (failure error) {
-		target, err := url.Parse(b.url)
+		peer := b.preferred()
+		target, err := url.Parse(peer.url)
 		if err != nil {
 			return err
 		}
 		c.Request.Body = params.NewStream(c)
 		proxy := httputil.ReverseProxy{
-			Transport: b.client.Transport,
+			Transport: peer.client.Transport,
 			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
 			ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
-				failure = problem.Unavailable("the batch role at %s does not answer: %v", b.url, err)
+				failure = problem.Unavailable("the batch role at %s does not answer: %v", peer.url, err)
 			},
 		}
 		// The proxy would ask Gin's writer for a CloseNotifier that not every writer has.

@@ -87,6 +87,12 @@ func (p Peer) Post(ctx context.Context, path string, body []byte) (*http.Respons
 	return reply, errors.Unwrap(err) // less the URL
 }
 
+// String names the process.
+func (p Peer) String() string { return "the " + p.role + " role at " + p.url }
+
+// URL returns the base URL of the process.
+func (p Peer) URL() string { return p.url }
+
 // Close ends idle connections.
 func (p Peer) Close() error {
 	p.client.CloseIdleConnections()

@@ -25,6 +25,7 @@ import (
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
+	"github.com/millrace/millrace/shared/shard"
 )
 
 // Prefix starts the path of every call between roles.
@@ -36,11 +37,14 @@ const (
 	patience = time.Minute
 )
 
+var errSilent = errors.New("does not answer")
+
 // arguments has those of every method; each uses some.
 type arguments struct {
 	Dataset  string           `json:"dataset,omitempty"`
 	Query    *partial.Request `json:"query,omitempty"`
 	Snapshot int64            `json:"snapshot,omitempty"`
+	Shard    shard.Shard      `json:"shard,omitzero"` // that the caller takes a speed process for
 	Run      string           `json:"run,omitempty"`
 	Wait     bool             `json:"wait,omitempty"`
 	Fresh    bool             `json:"fresh,omitempty"`
@@ -63,7 +67,7 @@ func call[T any](ctx context.Context, p Peer, method string, args arguments) (re
 		err = decodeReply(data, &result)
 	}
 	if _, answered := errors.AsType[*problem.Problem](err); err != nil && !answered {
-		err = problem.Unavailable("the %s role at %s does not answer: %v", p.role, p.url, err)
+		err = fmt.Errorf("the %s role at %s %w: %v", p.role, p.url, errSilent, err) //nolint:errorlint // a 503, whatever its cause
 	}
 	return result, err
 }

@@ -2,11 +2,13 @@ package remote
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/shared/partial"
+	"github.com/millrace/millrace/shared/shard"
 )
 
 // ServingLayer is what other roles ask of the serving layer.
@@ -26,16 +28,23 @@ func ServeServing(router gin.IRoutes, queries *engine.Engine, layer ServingLayer
 	})
 }
 
-// Serving is the serving layer of another process.
-type Serving struct{ Peer }
+// Serving is the serving layer of other processes.
+type Serving struct{ *Fleet }
 
-// Partial implements engine.Serving.
+// Partial implements engine.Serving. Any process can read any day from the store,
+// so those of other shards stand in when a shard has no replica left.
 func (s Serving) Partial(ctx context.Context, q *partial.Query, snapshot int64) (*partial.Result, error) {
-	return askPartial(ctx, s.Peer, q, snapshot)
+	return gatherPartial(ctx, s.Fleet, q, snapshot, func(ctx context.Context, ordinal int, snapshot int64) (partial.Result, error) {
+		request := q.Request
+		request.Shard = shard.Of(ordinal, len(s.shards))
+		return failOver(ctx, slices.Concat(s.inTurn(ordinal), slices.Concat(s.shards[ordinal+1:]...), slices.Concat(s.shards[:ordinal]...)),
+			func(ctx context.Context, p Peer) (partial.Result, error) {
+				return call[partial.Result](ctx, p, "partial", arguments{Query: &request, Snapshot: snapshot})
+			})
+	})
 }
 
 // Prepare implements ServingLayer.
 func (s Serving) Prepare(ctx context.Context, dataset string, snapshot int64) error {
-	_, err := call[struct{}](ctx, s.Peer, "prepare", arguments{Dataset: dataset, Snapshot: snapshot})
-	return err
+	return s.broadcast(ctx, "prepare", arguments{Dataset: dataset, Snapshot: snapshot})
 }

@@ -40,7 +40,7 @@ auth: {token: 0123456789abcdef}
 		TLS:  &config.TLS{CAFile: "/ca.pem", CertFile: filepath.Join("etc", "c.pem"), KeyFile: filepath.Join("etc", "c.key"), ServerName: "k"},
 		SASL: &config.SASL{Mechanism: "scram-sha-512", Username: "u", Password: " a: [b, # ${c}\nd"},
 	})
-	same(t, c.Roles, config.Roles{Speed: "http://speed:1", Serving: "https://serving", Batch: "http://gateway/batch"})
+	same(t, c.Roles, config.Roles{Speed: config.Shards{{"http://speed:1"}}, Serving: config.Shards{{"https://serving"}}, Batch: config.Shards{{"http://gateway/batch"}}})
 	same(t, c.Token, "0123456789abcdef")
 }
 

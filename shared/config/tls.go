@@ -1,6 +1,9 @@
 package config
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // TLS is how connections are secured. Without a CAFile, the system's authorities are trusted.
 // Files are resolved against the configuration's folder, and have not been opened.
@@ -24,7 +27,7 @@ func readServerTLS(n node, roles Roles) *TLS {
 	if n.absent() {
 		return nil
 	}
-	for _, address := range []string{roles.Speed, roles.Serving, roles.Batch} {
+	for _, address := range slices.Concat(slices.Concat(roles.Speed, roles.Serving, roles.Batch)...) {
 		if strings.HasPrefix(address, "http://") {
 			n.fail("with it every role speaks only HTTPS: start the URLs under `roles` with https://")
 			break

@@ -55,6 +55,13 @@ func (c Cut) Max(other Cut) Cut {
 	return out
 }
 
+// Only returns the cut of some streams.
+func (c Cut) Only(keep func(Stream) bool) Cut {
+	out := c.Max(nil)
+	maps.DeleteFunc(out, func(s Stream, _ int64) bool { return !keep(s) })
+	return out
+}
+
 // Streams returns the streams, oldest epoch first.
 func (c Cut) Streams() []Stream {
 	return slices.SortedFunc(maps.Keys(c), func(a, b Stream) int {

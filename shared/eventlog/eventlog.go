@@ -94,6 +94,8 @@ type Batch struct {
 type Selection struct {
 	Columns []string
 	Spans   []calendar.Span // of event time
+	// Streams, unless nil, says which streams one who follows the log is given. It is never given others.
+	Streams func(Stream) bool
 }
 
 // Overlaps reports whether events with times in span may be needed.

@@ -58,3 +58,10 @@ func (p Progress) Total() Counts {
 	}
 	return total
 }
+
+// Only returns the progress of some streams.
+func (p Progress) Only(keep func(Stream) bool) Progress {
+	out := Progress{Cut: p.Cut.Only(keep), Counts: maps.Clone(p.Counts)}
+	maps.DeleteFunc(out.Counts, func(s Stream, _ Counts) bool { return !keep(s) })
+	return out
+}

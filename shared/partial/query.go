@@ -14,6 +14,7 @@ import (
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/shard"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/view"
 )
@@ -33,6 +34,7 @@ type Request struct {
 	Lookups     map[string]string `json:"lookups,omitempty"` // the hashes of those that Spec uses
 	Now         time.Time         `json:"now"`               // zero if Spec does not read the clock
 	AsOf        *snapshot.Ref     `json:"as_of,omitempty"`   // in place of the snapshot that the serving layer is asked for
+	Shard       shard.Shard       `json:"shard,omitzero"`    // whose days the serving layer is asked for
 	NoCache     bool              `json:"no_cache,omitempty"`
 	NoScan      bool              `json:"no_scan,omitempty"`
 	AllowStale  bool              `json:"allow_stale,omitempty"`

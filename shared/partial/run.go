@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
+	"github.com/millrace/millrace/shared/shard"
 )
 
 // Result is one layer's share of an answer.
@@ -24,6 +26,16 @@ type Result struct {
 	Cached     bool            `json:"cached"`      // the layer did not compute it anew
 	Lost       int64           `json:"lost"`        // offsets that expired unarchived, which no operator has accepted
 	Missing    string          `json:"missing"`     // what AllowStale left out
+	Coverage   shard.Coverage  `json:"coverage,omitzero"`
+}
+
+// Add takes in the result of another shard for the same snapshot.
+func (r *Result) Add(other *Result) {
+	r.Blocks, r.Rows, r.Scanned = append(r.Blocks, other.Blocks...), r.Rows+other.Rows, r.Scanned+other.Scanned
+	r.Cached, r.Lost = r.Cached || other.Cached, r.Lost+other.Lost
+	if other.Missing != "" {
+		r.Missing = strings.TrimPrefix(r.Missing+"; "+other.Missing, "; ")
+	}
 }
 
 // Task is a piece of a layer's work, such as one file.

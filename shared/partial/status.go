@@ -3,6 +3,7 @@ package partial
 import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/shard"
 )
 
 // Status says how a dataset's events are divided between the layers at one moment.
@@ -20,6 +21,18 @@ type Status struct {
 	Unaccepted      int64            `json:"unaccepted"`  // of Total.Lost
 	ViewRows        map[string]int64 `json:"view_rows"`   // by id, for each view that is built
 	Generations     int              `json:"generations"` // more than one during a handoff
+	Coverage        shard.Coverage   `json:"coverage,omitzero"`
+}
+
+// Add takes in the status of another speed shard at the same snapshot. Only one has the snapshot's own counts.
+func (s *Status) Add(other Status) {
+	s.Batch, s.Total, s.Extent = s.Batch.Plus(other.Batch), s.Total.Plus(other.Total), s.Extent.Hull(other.Extent)
+	s.BatchDuplicates, s.SpeedDuplicates = s.BatchDuplicates+other.BatchDuplicates, s.SpeedDuplicates+other.SpeedDuplicates
+	s.BatchExcluded, s.SpeedExcluded = s.BatchExcluded+other.BatchExcluded, s.SpeedExcluded+other.SpeedExcluded
+	s.Lag, s.Unaccepted, s.Generations = s.Lag+other.Lag, s.Unaccepted+other.Unaccepted, max(s.Generations, other.Generations)
+	for id := range s.ViewRows {
+		s.ViewRows[id] += other.ViewRows[id]
+	}
 }
 
 // BatchEvents returns how many events count that lie before the cut.

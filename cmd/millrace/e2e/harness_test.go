@@ -29,6 +29,7 @@ import (
 
 	"github.com/millrace/millrace/cmd/millrace/node"
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/shard"
 	"github.com/millrace/millrace/shared/store"
 )
 
@@ -45,6 +46,7 @@ type server struct {
 	store store.Store // nil for store/ in the data folder
 	roles []node.Role // none for all
 	log   io.Writer   // nil for the test's output
+	shard shard.Shard
 	node  *node.Node
 }
 
@@ -68,7 +70,7 @@ func (s *server) start(yaml string) error {
 		return err
 	}
 	logger := slog.New(slog.NewTextHandler(cmp.Or(s.log, s.t.Output()), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	s.node, err = node.Start(s.t.Context(), node.Options{Config: cfg, DataDir: s.dir, Roles: s.roles, Store: s.store, Logger: logger})
+	s.node, err = node.Start(s.t.Context(), node.Options{Config: cfg, DataDir: s.dir, Roles: s.roles, Shard: s.shard, Store: s.store, Logger: logger})
 	return err
 }
 

@@ -56,7 +56,7 @@ func (s *server) serveFile(yaml string) *server {
 	cfg, err := config.Load(s.configFile())
 	must(s.t, err)
 	logger := slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	s.node, err = node.Start(s.t.Context(), node.Options{Config: cfg, ConfigFile: s.configFile(), DataDir: s.dir, Roles: s.roles, Store: s.store, Logger: logger})
+	s.node, err = node.Start(s.t.Context(), node.Options{Config: cfg, ConfigFile: s.configFile(), DataDir: s.dir, Roles: s.roles, Shard: s.shard, Store: s.store, Logger: logger})
 	must(s.t, err)
 	return s
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/retry"
+	"github.com/millrace/millrace/shared/shard"
 	"github.com/millrace/millrace/shared/store"
 )
 
@@ -37,6 +38,7 @@ type Options struct {
 	ConfigFile string
 	DataDir    string
 	Roles      []Role      // none for all
+	Shard      shard.Shard // of its speed and serving roles
 	Store      store.Store // nil for the one that Config names
 	Logger     *slog.Logger
 	// FreeSpace measures the free bytes of a folder's disk. If it is nil, the system is asked.
@@ -61,7 +63,7 @@ type Node struct {
 	editions
 	logs  logs
 	cache *cacheKeeper // nil if there is no disk cache
-	peers map[Role]remote.Peer
+	peers map[Role]*remote.Fleet
 
 	bodies ingest.Budget
 

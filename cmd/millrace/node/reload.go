@@ -33,8 +33,13 @@ type participant func(ctx context.Context, s step, id string) (*reload.Plan, err
 func (n *Node) others() (all []participant) {
 	var addresses []string
 	for _, role := range []Role{Batch, Serving, Speed} {
-		if address := n.address(role); n.runsAny(Query) && !n.runsAny(role) && !slices.Contains(addresses, address) {
-			addresses, all = append(addresses, address), append(all, n.remoteSteps(role))
+		if !n.runsAny(Query) || n.runsAny(role) {
+			continue
+		}
+		for _, peer := range n.peers[role].Peers() {
+			if !slices.Contains(addresses, peer.URL()) {
+				addresses, all = append(addresses, peer.URL()), append(all, remoteSteps(peer))
+			}
 		}
 	}
 	return all
@@ -134,12 +139,12 @@ func (n *Node) reloadRoutes(router gin.IRoutes) {
 
 func stepPath(s step) string { return fmt.Sprintf("%sconfig/%s", remote.Prefix, s) }
 
-// remoteSteps returns the process of a role that this one does not run.
-func (n *Node) remoteSteps(role Role) participant {
+// remoteSteps returns another process as a participant.
+func remoteSteps(peer remote.Peer) participant {
 	return func(ctx context.Context, s step, id string) (plan *reload.Plan, err error) {
-		reply, err := n.peers[role].Post(ctx, stepPath(s)+"?plan="+id, nil)
+		reply, err := peer.Post(ctx, stepPath(s)+"?plan="+id, nil)
 		if err != nil {
-			return nil, problem.Unavailable("the %s role at %s does not answer: %v", role, n.address(role), err)
+			return nil, problem.Unavailable("%s does not answer: %v", peer, err)
 		}
 		defer reply.Body.Close()
 		if reply.StatusCode != http.StatusOK {
@@ -147,10 +152,10 @@ func (n *Node) remoteSteps(role Role) participant {
 			if status != http.StatusConflict && status != http.StatusUnprocessableEntity {
 				status = http.StatusServiceUnavailable
 			}
-			return nil, problem.New(status, "the %s role at %s: %v", role, n.address(role), problem.Read(reply))
+			return nil, problem.New(status, "%s: %v", peer, problem.Read(reply))
 		}
 		if err := json.NewDecoder(reply.Body).Decode(&plan); err != nil || s == planStep && plan == nil {
-			return nil, problem.Unavailable("cannot read the reply of the %s role at %s: is it a Millrace server?", role, n.address(role))
+			return nil, problem.Unavailable("cannot read the reply of %s: is it a Millrace server?", peer)
 		}
 		return plan, nil
 	}

@@ -54,11 +54,6 @@ func (n *Node) runsAll(roles ...Role) bool {
 	return !slices.ContainsFunc(roles, func(r Role) bool { return !n.runsAny(r) })
 }
 
-func (n *Node) address(role Role) string {
-	roles := n.options.Config.Roles
-	return map[Role]string{Speed: roles.Speed, Serving: roles.Serving, Batch: roles.Batch}[role]
-}
-
 func (n *Node) checkRoles() error {
 	known := []Role{Ingest, Batch, Speed, Serving, Query}
 	for _, role := range n.options.Roles {
@@ -67,6 +62,9 @@ func (n *Node) checkRoles() error {
 		}
 	}
 	cfg := n.options.Config
+	if n.options.Shard.Count > 0 && n.runsAny(Ingest, Batch, Query) {
+		return errors.New("--shard is for a process that runs only speed, serving or both: give it that --role")
+	}
 	if cfg.Kafka == nil && n.runsAny(Ingest, Batch, Speed) && !n.runsAll(Ingest, Batch, Speed) {
 		return errors.New("the embedded log belongs to one process: run ingest, batch and speed together, or add `kafka` to the configuration")
 	}
@@ -74,10 +72,10 @@ func (n *Node) checkRoles() error {
 		return errors.New("separate roles must share a store: add `store` to the configuration, with an s3:// or file:// url")
 	}
 	for _, role := range []Role{Speed, Serving, Batch} {
-		if n.runsAny(Query) && !n.runsAny(role) && n.address(role) == "" {
+		if n.runsAny(Query) && !n.runsAny(role) && !n.hasAddress(role) {
 			return fmt.Errorf("the query role needs the %s role: run it in this process too, or give its URL as roles.%s in the configuration", role, role)
 		}
-		if len(cfg.Alerts) > 0 && n.runsAny(Batch) && !n.runsAny(role) && n.address(role) == "" {
+		if len(cfg.Alerts) > 0 && n.runsAny(Batch) && !n.runsAny(role) && !n.hasAddress(role) {
 			return fmt.Errorf("the batch role checks the alerts, for which it needs the %s role: give its URL as roles.%s in the configuration", role, role)
 		}
 	}
@@ -141,10 +139,10 @@ func (n *Node) startRoles(e *edition) {
 
 func (n *Node) startServing(e *edition, router gin.IRoutes, queries *engine.Engine) remote.ServingLayer {
 	if !n.runsAny(Serving) {
-		return remote.Serving{Peer: n.peers[Serving]}
+		return remote.Serving{Fleet: n.peers[Serving]}
 	}
 	layer := servinglayer.New(servinglayer.Options{
-		Datasets: e.datasets, Memory: e.Config.Memory.Serving, Logger: n.options.Logger, Metrics: e.metrics,
+		Datasets: e.datasets, Shard: n.options.Shard, Memory: e.Config.Memory.Serving, Logger: n.options.Logger, Metrics: e.metrics,
 	})
 	e.loops.Go(func() { layer.Run(e.life) })
 	remote.ServeServing(router, queries, layer)
@@ -153,29 +151,29 @@ func (n *Node) startServing(e *edition, router gin.IRoutes, queries *engine.Engi
 
 func (n *Node) startSpeed(e *edition, router gin.IRoutes, queries *engine.Engine, serving remote.ServingLayer) engine.Speed {
 	if !n.runsAny(Speed) {
-		return remote.Speed{Peer: n.peers[Speed]}
+		return remote.Speed{Fleet: n.peers[Speed]}
 	}
 	cfg := e.Config
 	e.speed = speedlayer.New(speedlayer.Options{
-		Dir: e.speedDir, Disk: n.dataDisk(), Datasets: e.datasets, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
+		Dir: e.speedDir, Disk: n.dataDisk(), Datasets: e.datasets, Shard: n.options.Shard, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
 	})
 	e.loops.Go(func() { e.speed.Run(e.life) })
 	layer := everySpeed{e.speed, n}
-	remote.ServeSpeed(router, queries, layer)
+	remote.ServeSpeed(router, queries, n.options.Shard, layer)
 	return layer
 }
 
 // newBatch makes the batch layer, which makeCurrent runs.
 func (n *Node) newBatch(e *edition, router, peers gin.IRoutes, speed engine.Speed) querylayer.Batch {
 	if !n.runsAny(Batch) {
-		client := remote.Batch{Peer: n.peers[Batch]}
+		client := remote.Batch{Fleet: n.peers[Batch]}
 		if n.runsAny(Query) {
 			client.Forward(router)
 		}
 		return client
 	}
 	o := batchOptions(e.Config, e.datasets, n.options.Logger, e.metrics)
-	if n.runsAny(Speed) || n.address(Speed) != "" {
+	if n.runsAny(Speed) || n.hasAddress(Speed) {
 		o.Speed = speed
 	}
 	host, _ := os.Hostname() // the folder alone nearly always tells processes apart

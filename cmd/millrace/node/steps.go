@@ -155,7 +155,7 @@ func (n *Node) switchOver(ctx context.Context) error {
 		before.stopBatch() // first: it must never archive an event that has a field it does not know
 	}
 	e.useSchemas()
-	calledByOthers := n.runsAny(Speed) && n.address(Speed) != "" || n.runsAny(Serving) && n.address(Serving) != ""
+	calledByOthers := n.runsAny(Speed) && n.hasAddress(Speed) || n.runsAny(Serving) && n.hasAddress(Serving)
 	if !calledByOthers {
 		n.makeCurrent(e)
 		n.retire(before)

@@ -50,7 +50,7 @@ func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Sel
 	}
 	started := map[eventlog.Stream]bool{}
 	start := func(stream eventlog.Stream, limit int64) {
-		if !started[stream] {
+		if !started[stream] && (want.Streams == nil || want.Streams(stream)) {
 			started[stream] = true
 			readers.Go(func() error { return l.readStream(ctx, position{stream, from[stream]}, limit, deliver) })
 		}
