@@ -21,7 +21,8 @@ func withoutChecksums(file []byte) []byte {
 			return file
 		}
 		crc := binary.AppendVarint(nil, int64(header.CRC))
-		copy(rest[bytes.Index(rest, crc):], append(bytes.Repeat([]byte{0x80}, len(crc)-1), 0))
+		head := rest[:r.BytesRead()]
+		copy(head, bytes.Replace(head, crc, append(bytes.Repeat([]byte{0x80}, len(crc)-1), 0), 1))
 		rest = rest[r.BytesRead()+int(header.CompressedPageSize):]
 	}
 }

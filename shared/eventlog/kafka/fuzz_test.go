@@ -18,7 +18,7 @@ import (
 func FuzzRecordBatch(f *testing.F) {
 	var records []byte
 	for i, r := range []kmsg.Record{
-		{Value: []byte(logtest.Event(1)), Headers: []kmsg.Header{{Key: stampHeader, Value: stamp{Count: 2}.encode()}}},
+		{Value: []byte(logtest.Event(1)), Headers: []kmsg.Header{{Key: stampHeader, Value: stamp{Key: [16]byte{1}, Count: 2, Sent: 1}.encode()}}},
 		{Headers: []kmsg.Header{{Key: rejectHeader, Value: []byte(`{"line":1,"reason":"r","raw":"eA=="}`)}}},
 		{Key: []byte("k"), Value: []byte("{")},
 	} {
@@ -46,7 +46,7 @@ func FuzzRecordBatch(f *testing.F) {
 			return
 		}
 		l := decodingLog(t)
-		l.Logger = slog.New(slog.DiscardHandler)
+		l.Logger, l.ledger = slog.New(slog.DiscardHandler), newLedger()
 		got, _ := l.decode(position{}, noLimit, batches, everything)
 		var next int64
 		for _, s := range got {
