@@ -120,7 +120,7 @@ func oracle(s schema.Schema, text []byte) (row []any, known bool) {
 		return nil, true
 	}
 	tokens := json.NewDecoder(bytes.NewReader(text))
-	if tokens.UseNumber(); repeatsKey(tokens) || beyondOracle.Match(bytes.ReplaceAll(text, []byte(`\ud83d\ude00`), []byte("_"))) {
+	if tokens.UseNumber(); repeatsKey(tokens) || beyondOracle.MatchString(strings.NewReplacer(`\\`, "_", `\ud83d\ude00`, "_").Replace(string(text))) {
 		return nil, false
 	}
 	object, _ := parse(text).(map[string]any)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -41,6 +42,9 @@ func (b *recordBatch) unpack(each func(*kmsg.Record) bool) error {
 		if codec == nil {
 			return fmt.Errorf("its compression, %d, is unknown", compression)
 		}
+		if compression == compress.Snappy && !plausibleSnappy(b.Records) {
+			return errors.New("it claims more bytes than its Snappy data can hold")
+		}
 		unpacked := codec.NewReader(source)
 		defer unpacked.Close()
 		source = unpacked
@@ -51,11 +55,37 @@ func (b *recordBatch) unpack(each func(*kmsg.Record) bool) error {
 	in.Reset(source)
 	var record kmsg.Record
 	for range b.NumRecords {
-		if err := readRecord(in, &record); err != nil || !each(&record) {
+		if err := readRecord(in, &record); err != nil {
 			return err
+		}
+		if record.OffsetDelta > b.LastOffsetDelta { // to believe it would skip the batches that follow
+			return errors.New("a record lies past its end")
+		}
+		if !each(&record) {
+			break
 		}
 	}
 	return nil
+}
+
+// plausibleSnappy checks the sizes that the codec would allocate on trust: of a bare block, or of each in Java's framing.
+func plausibleSnappy(data []byte) bool {
+	const magic, headerSize, bestRatio = "\x82SNAPPY\x00", 16, 22 // a copy of 64 bytes takes 3
+	fits := func(block []byte) bool {
+		size, _ := binary.Uvarint(block)
+		return size <= bestRatio*uint64(len(block))
+	}
+	if !bytes.HasPrefix(data, []byte(magic)) {
+		return fits(data)
+	}
+	for data = data[min(headerSize, len(data)):]; len(data) >= 4; {
+		end := 4 + int(binary.BigEndian.Uint32(data))
+		if end > len(data) || !fits(data[4:end]) {
+			return false
+		}
+		data = data[end:]
+	}
+	return true
 }
 
 // readRecord reads a record that is valid until the next read.
