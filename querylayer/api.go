@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gin-gonic/gin"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/querylayer/live"
@@ -53,8 +54,9 @@ func (a *API) Routes(router gin.IRoutes) {
 	handle(http.MethodGet, "/v1/sql", a.sql)
 	handle(http.MethodPost, "/v1/sql", a.sql)
 	handle(http.MethodGet, "/v1/views/:name/values/:dimension", a.values)
-	handle(http.MethodPost, "/v1/config/check", a.checkConfig)
-	handle(http.MethodPost, "/v1/config/propose", a.proposeConfig)
+	drafts := semaphore.NewWeighted(mostDrafts)
+	handle(http.MethodPost, "/v1/config/check", limited(drafts, a.checkConfig))
+	handle(http.MethodPost, "/v1/config/propose", limited(drafts, a.proposeConfig))
 	handle(http.MethodGet, "/v1/views", a.listViews)
 	handle(http.MethodGet, "/v1/views/:name", a.getView)
 	handle(http.MethodGet, "/v1/datasets", a.listDatasets)

@@ -9,8 +9,10 @@ import (
 	"mime/multipart"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/gin-gonic/gin"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace/millrace/querylayer/proposal"
 	"github.com/millrace/millrace/querylayer/trial"
@@ -119,6 +121,22 @@ func (a *API) trySamples(ctx context.Context, catalog *view.Catalog, unread []st
 		}
 	}
 	return t.Finish(ctx)
+}
+
+// mostDrafts is how many checks and proposals run at once, as each holds its whole body.
+const mostDrafts = 2
+
+// limited lets a request wait some seconds for a place.
+func limited(places *semaphore.Weighted, handler func(*gin.Context) error) func(*gin.Context) error {
+	return func(c *gin.Context) error {
+		waiting, cancel := context.WithTimeout(c.Request.Context(), 10*time.Second)
+		defer cancel()
+		if places.Acquire(waiting, 1) != nil {
+			return problem.Unavailable("%d other checks or proposals are under way: try again", mostDrafts)
+		}
+		defer places.Release(1)
+		return handler(c)
+	}
 }
 
 // readDraft reads a request's URL parameters into a struct, and returns its body.

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/cmd/millrace/node"
@@ -49,6 +50,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			_, _ = memlimit.Set() // where there is no cgroup to read, there is no limit
 			n, err := node.Start(command.Context(), node.Options{Config: cfg, ConfigFile: configFile, DataDir: dataDir, Roles: roles, Shard: own, Logger: logger, Profiling: profiling})
 			if err != nil {
 				return errors.Join(err, listener.Close())

@@ -100,6 +100,7 @@ components:
       content: *problem
     Forbidden: {description: "The token lacks the scope, the dataset, the view or a claim, or a server without a token refuses this host name or this web page.", content: *problem}
     NotFound: {description: Something that the request names does not exist., content: *problem}
+    TooSlow: {description: The body came too slowly., content: *problem}
     Conflict: {description: The present state does not allow it., content: *problem}
     Gone: {description: The snapshot is no longer kept., content: *problem}
     TooLarge: {description: The body or an event is too large., content: *problem}

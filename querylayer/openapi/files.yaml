@@ -32,6 +32,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
         "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/TooSlow"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/UnknownEncoding"}
         "422": {$ref: "#/components/responses/Unprocessable"}

@@ -40,6 +40,7 @@ more of those, for Millrace alone:
   late            the run after one late event, on 14 days and on three years of days of the same size
   dedupe          dedupe_by a key of each event, with one request in fifty sent twice
   tenfold         each request ten times
+  crowd           a dashboard and a producer, beside clients who overload the server
   wide            a dimension with a value for every two events
   years           the events spread over three years
   unbatched       the events on one day, and no batch run

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from benchmark import files, variants
+from benchmark import crowd, files, variants
 from benchmark.events import Events
 from benchmark.figure import Figure, duration, rate
 from benchmark.millrace import load_program
@@ -184,6 +184,7 @@ def extras(workload: Workload) -> list[Scenario]:
         Scenario(_awkward_queries, [f"{q.name}/{layer}" for q in _AWKWARD for layer in ("batch", "speed")], ""),
         Scenario(partial(_late_events, "late/short"), ["late/short"], "", _short_history),
         Scenario(partial(_late_events, "late/long"), ["late/long"], "", partial(Events, variants.YEARS)),
+        scenario("crowd", crowd.crowded, crowd.NAMES),
         scenario("dedupe", _deduplicated, ["ingest", "first-run", "recompute"], variants.KEYED),
         scenario("tenfold", partial(_at_size, "tenfold", 10), sized),
         scenario("wide", partial(_at_size, "wide", 1), sized, variants.WIDE),

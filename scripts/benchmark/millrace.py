@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmark.wire import Wire
 from benchmark.workload import Workload
-from harness.client import Json
+from harness.client import Client, Json
 from harness.failure import CheckError, expect, wait_until
 from harness.oracle import Body
 from harness.server import Servers, serve
@@ -129,6 +129,9 @@ class Millrace:
         self._client.close()
         run = self._client.run_batch(self._dataset, full=True)
         expect("events_read", run["events_read"], self._sent + self._duplicates)
+
+    def client(self) -> Client:
+        return self._client.another()
 
     def connect(self) -> closing[Wire]:
         self._ingest.close()

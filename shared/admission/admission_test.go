@@ -34,6 +34,11 @@ func TestQueriesShareTheirMemory(t *testing.T) {
 	expect(t, large.Keep(limit), http.StatusOK)
 	expect(t, rival.Keep(limit/4), http.StatusServiceUnavailable)
 	expect(t, small.Keep(limit/100), http.StatusOK)
+	for range 3 {
+		_ = admit(t, d).Keep(limit / 40)
+	}
+	expect(t, small.Keep(1), http.StatusServiceUnavailable)
+	expect(t, admit(t, d).Keep(limit/1000), http.StatusOK)
 	rival.Close()
 	expect(t, large.Keep(1), http.StatusBadRequest)
 	large.Close()
@@ -76,7 +81,7 @@ func TestLongScansTakeTurnsAndShortQueriesPassThem(t *testing.T) {
 		}
 		time.Sleep(9*time.Second + time.Millisecond)
 		synctest.Wait()
-		if want := int64(min(runtime.GOMAXPROCS(0), 32)); working.Load() != want || refused.Load() != 8 {
+		if want := int64(min(runtime.GOMAXPROCS(0), 4)); working.Load() != want || refused.Load() != 8 {
 			t.Errorf("%d scans work, want %d; %d were refused, want 8", working.Load(), want, refused.Load())
 		}
 		for _, scans := range []bool{false, true} {

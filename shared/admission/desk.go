@@ -5,9 +5,9 @@ package admission
 import (
 	"context"
 	"runtime"
+	"sync"
 	"sync/atomic"
 
-	"github.com/dustin/go-humanize"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
@@ -15,23 +15,22 @@ import (
 	"github.com/millrace/millrace/shared/problem"
 )
 
-const (
-	mostQueries = 1024
-	// workspace is what a query may borrow for its expressions, beyond its limit.
-	workspace = 64 << 20
-)
+const mostQueries = 1024
 
 // Desk admits the queries of one process. It is safe for concurrent use.
 type Desk struct {
 	queries, longScans, bytes atomic.Int64
+	bySize                    [sizes]atomic.Int64 // the bytes of the accounts of each size
 	// Each kind of work waits only for its own kind.
 	reads, scans, long *semaphore.Weighted
+	places             *semaphore.Weighted // for long scans
 }
 
 // NewDesk returns a desk that reports to metrics, unless that is nil.
 func NewDesk(metrics prometheus.Registerer) *Desk {
 	cores := int64(runtime.GOMAXPROCS(0))
-	d := &Desk{reads: semaphore.NewWeighted(2 * cores), scans: semaphore.NewWeighted(2 * cores), long: semaphore.NewWeighted(cores)}
+	d := &Desk{reads: semaphore.NewWeighted(2 * cores), scans: semaphore.NewWeighted(cores), long: semaphore.NewWeighted(cores)}
+	d.places = semaphore.NewWeighted(placesForLongScans)
 	gauge := func(name, help string, value *atomic.Int64) {
 		promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value.Load()) })
 	}
@@ -41,57 +40,15 @@ func NewDesk(metrics prometheus.Registerer) *Desk {
 	return d
 }
 
-// Account counts the memory of one request. It is safe for concurrent use.
-type Account struct {
-	desk        *Desk
-	limit       int64
-	kept, total atomic.Int64
-}
-
-// Account returns an account that may hold so many bytes. All accounts together get little more.
-func (d *Desk) Account(limit int64) *Account { return &Account{desk: d, limit: limit} }
-
-// Keep takes memory for results, or with a negative number gives it back.
-func (a *Account) Keep(bytes int) error {
-	err := a.Borrow(bytes)
-	if a.kept.Add(int64(bytes)) > a.limit && bytes > 0 {
-		return a.tooLarge()
-	}
-	return err
-}
-
-// Borrow is Keep for what a step of the work needs. The bytes count even after an error.
-func (a *Account) Borrow(bytes int) error {
-	own, all, room := a.total.Add(int64(bytes)), a.desk.bytes.Add(int64(bytes)), a.limit+workspace
-	// Large requests must leave room for small ones, and small ones must not keep a large one from its limit.
-	shared := room + room/4
-	if own > room/32 {
-		shared -= room / 8
-	}
-	switch {
-	case bytes <= 0:
-	case own > room:
-		return a.tooLarge()
-	case all > shared:
-		return problem.Unavailable("other queries are using the %s of memory.query: try again", humanize.IBytes(uint64(a.limit)))
-	}
-	return nil
-}
-
-func (a *Account) tooLarge() error {
-	return problem.Invalid("the query needs more than the %s of memory.query: narrow its range or filters, group by less, or raise the limit",
-		humanize.IBytes(uint64(a.limit)))
-}
-
-// Close gives all back.
-func (a *Account) Close() { a.desk.bytes.Add(-a.total.Swap(0)) }
-
 // Ticket is the place of one query.
 type Ticket struct {
 	*Account
 	interrupted func() error
 	worked      atomic.Int64 // nanoseconds, over all its turns
-	longScan    atomic.Bool
+
+	placing  sync.Once
+	placed   bool
+	unplaced error
 }
 
 // Admit returns the ticket of a query that ends with ctx, and may hold so many bytes. The caller closes it.
@@ -115,7 +72,8 @@ func (t *Ticket) Meter(bytes int) error {
 func (t *Ticket) Close() {
 	t.Account.Close()
 	t.desk.queries.Add(-1)
-	if t.longScan.Load() {
+	if t.placed {
+		t.desk.places.Release(1)
 		t.desk.longScans.Add(-1)
 	}
 }

@@ -18,8 +18,11 @@ const (
 	shortestTurn = 10 * time.Millisecond
 	longestTurn  = 200 * time.Millisecond
 
-	longestWait   = 10 * time.Second
-	mostLongScans = 32
+	longestWait = 30 * time.Second
+	// Only some long scans take turns, or under overload each would run out of time.
+	// The others wait for a place, with what they have read of a file.
+	placesForLongScans = 4
+	mostLongScans      = 32
 )
 
 // Worker is one goroutine of a query. It takes turns with those of other queries,
@@ -66,30 +69,51 @@ func (w *Worker) Rest() {
 
 func (w *Worker) queue(ctx context.Context) error {
 	w.Rest()
-	line, err := w.chooseLine()
-	if err != nil {
-		return err
+	line, err := w.chooseLine(ctx)
+	if err == nil {
+		err = await(ctx, line)
 	}
-	if !line.TryAcquire(1) {
-		waiting, cancel := context.WithTimeout(ctx, longestWait)
-		defer cancel()
-		if line.Acquire(waiting, 1) != nil {
-			return cmp.Or(ctx.Err(), error(problem.Unavailable("the query has waited %s behind others: try again", longestWait)))
-		}
+	if err == nil {
+		w.line, w.began, w.lapse = line, time.Now(), time.AfterFunc(longestTurn, func() { line.Release(1) })
 	}
-	w.line, w.began, w.lapse = line, time.Now(), time.AfterFunc(longestTurn, func() { line.Release(1) })
+	return err
+}
+
+func await(ctx context.Context, line *semaphore.Weighted) error {
+	if line.TryAcquire(1) {
+		return nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	if line.Acquire(waiting, 1) != nil {
+		return cmp.Or(ctx.Err(), error(problem.Unavailable("the query has waited %s behind others: try again", longestWait)))
+	}
 	return nil
 }
 
-func (w *Worker) chooseLine() (*semaphore.Weighted, error) {
+func (w *Worker) chooseLine(ctx context.Context) (*semaphore.Weighted, error) {
 	t, d := w.ticket, w.ticket.desk
 	switch short := t.worked.Load() < int64(longAfter); {
 	case short && w.scans:
 		return d.scans, nil
 	case short:
 		return d.reads, nil
-	case w.scans && !t.longScan.Swap(true) && d.longScans.Add(1) > mostLongScans: // each holds what it has read of a file
-		return nil, problem.Unavailable("%d long scans are under way, which is the limit: try again, or ask what a view can answer", mostLongScans)
+	case w.scans:
+		t.placing.Do(func() { t.unplaced = t.takePlace(ctx) })
+		return d.long, t.unplaced
 	}
 	return d.long, nil
+}
+
+// takePlace gives a long scan a place until its ticket is closed.
+func (t *Ticket) takePlace(ctx context.Context) (err error) {
+	if t.desk.longScans.Add(1) > mostLongScans {
+		err = problem.Unavailable("%d long scans are under way, which is the limit: try again, or ask what a view can answer", mostLongScans)
+	} else {
+		err = await(ctx, t.desk.places)
+	}
+	if t.placed = err == nil; !t.placed {
+		t.desk.longScans.Add(-1)
+	}
+	return err
 }

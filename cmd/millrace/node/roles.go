@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -96,7 +97,7 @@ func (n *Node) startRoles(e *edition) {
 	})
 	router.Use(n.pauseLoads)
 	peers := router.Group("", remote.RequireStore(e.Config.Store))
-	queries := &engine.Engine{Catalog: e.Catalog, Caller: access.Owner(e.Catalog), Limits: e.Config.Query, Desk: n.desk, Memory: e.Config.Memory.Query}
+	queries := &engine.Engine{Catalog: e.Catalog, Caller: access.Owner(e.Catalog), Limits: e.Config.Query, Desk: n.desk, Memory: queryMemory(e.Config)}
 	serving := n.startServing(e, peers, queries)
 	speed := n.startSpeed(e, peers, queries, serving)
 	queries.Speed, queries.Serving = speed, serving
@@ -136,6 +137,9 @@ func (n *Node) startRoles(e *edition) {
 	n.reloadRoutes(router)
 	e.router = forBrowsers(e.Config.Origins, router)
 }
+
+// queryMemory keeps within the process's own limit. Tables that grow take over twice what they are charged.
+func queryMemory(cfg *config.Config) int64 { return min(cfg.Memory.Query, debug.SetMemoryLimit(-1)/5) }
 
 func (n *Node) startServing(e *edition, router gin.IRoutes, queries *engine.Engine) remote.ServingLayer {
 	if !n.runsAny(Serving) {
