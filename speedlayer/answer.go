@@ -23,14 +23,18 @@ import (
 // locked. After patience it settles for less if stale allows. The caller unlocks
 // the generation and, when done with it, calls its users.Done.
 func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Duration, stale bool) (*generation, error) {
-	deadline, loads := time.After(patience), l.Master.LoadsSeen()
+	deadline, loads, paused := time.After(patience), int64(0), true
 	for late := patience == 0; ; {
 		changed, cause := l.changed.Next(), "it is starting"
+		if paused { // or this is the first round
+			paused = l.pulse.missed()
+			loads = l.Master.LoadsSeen()
+		}
 		if g := l.hold(); g != nil {
 			late = g.lockBetweenRequests(ctx, deadline, late)
 			behind, outdated := g.state.Cut.Behind(end), l.CheckDedupe(g.snapshot)
-			hasLoads := g.hasLoads(loads)
-			if outdated == nil && g.settled && g.running() && (behind == 0 && !g.midRequest && hasLoads || late && stale) {
+			hasLoads, awake := g.hasLoads(loads), !paused && g.snapshot.Number >= l.pulse.snapshot.Load()
+			if outdated == nil && g.settled && g.running() && (behind == 0 && !g.midRequest && hasLoads && awake || late && stale) {
 				return g, nil
 			}
 			g.mu.Unlock()
@@ -38,6 +42,8 @@ func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Durat
 			cause = fmt.Sprintf("it is %d events behind the log", behind)
 			if behind == 0 && !hasLoads {
 				cause = "it has yet to index a load"
+			} else if !awake {
+				cause = "it is catching up after a pause"
 			}
 			if late && outdated != nil {
 				return nil, outdated

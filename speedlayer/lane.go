@@ -27,6 +27,7 @@ type lane struct {
 	budget           int               // bytes of open tables, and again of unsaved parts
 	logger           *slog.Logger
 	register         register
+	pulse            pulse
 
 	mu       sync.Mutex
 	current  *generation   // answers queries; nil while there is none

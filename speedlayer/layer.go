@@ -54,6 +54,7 @@ func (l *Layer) Run(ctx context.Context) {
 	var lanes sync.WaitGroup
 	for _, lane := range l.lanes {
 		lanes.Go(func() { lane.run(ctx) })
+		lanes.Go(func() { lane.watchPulse(ctx) })
 	}
 	lanes.Wait()
 }

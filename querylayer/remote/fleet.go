@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 )
 
@@ -83,10 +84,14 @@ func failOver[T any](ctx context.Context, replicas []*replica, ask func(context.
 	}
 	var first error
 	for i, r := range append(sound, failing...) {
+		began := time.Now()
 		if result, err = ask(ctx, r.Peer); ctx.Err() != nil {
+			if time.Since(began) > probeAfter { // it may hang, and callers who leave early would never find out
+				r.failing.Store(true)
+			}
 			return result, err
 		}
-		if r.failing.Store(unavailable(err)); !unavailable(err) {
+		if r.failing.Store(fallsShort(result, err)); !unavailable(err) {
 			for _, untried := range failing[max(i+1-len(sound), 0):] {
 				retry(ctx, untried, ask)
 			}
@@ -104,14 +109,19 @@ func retry[T any](ctx context.Context, r *replica, ask func(context.Context, Pee
 	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), retrialLimit)
 		defer cancel()
-		_, err := ask(ctx, r.Peer)
-		r.failing.Store(unavailable(err))
+		r.failing.Store(fallsShort(ask(ctx, r.Peer)))
 		time.AfterFunc(retrialEvery, r.retrying.Unlock)
 	}()
 }
 
 func unavailable(err error) bool {
 	return err != nil && problem.From(err).Status >= http.StatusInternalServerError
+}
+
+// fallsShort reports whether another replica should be preferred from now on.
+func fallsShort(result any, err error) bool {
+	share, _ := result.(partial.Result)
+	return unavailable(err) || share.Missing != ""
 }
 
 // onEach calls the shards at once, and stops the others when one fails.

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"slices"
 
 	"github.com/gin-gonic/gin"
 
@@ -32,15 +31,18 @@ func ServeServing(router gin.IRoutes, queries *engine.Engine, layer ServingLayer
 type Serving struct{ *Fleet }
 
 // Partial implements engine.Serving. Any process can read any day from the store,
-// so those of other shards stand in when a shard has no replica left.
+// so those of the next shard stand in when a shard has no replica left.
 func (s Serving) Partial(ctx context.Context, q *partial.Query, snapshot int64) (*partial.Result, error) {
 	return gatherPartial(ctx, s.Fleet, q, snapshot, func(ctx context.Context, ordinal int, snapshot int64) (partial.Result, error) {
 		request := q.Request
 		request.Shard = shard.Of(ordinal, len(s.shards))
-		return failOver(ctx, slices.Concat(s.inTurn(ordinal), slices.Concat(s.shards[ordinal+1:]...), slices.Concat(s.shards[:ordinal]...)),
-			func(ctx context.Context, p Peer) (partial.Result, error) {
-				return call[partial.Result](ctx, p, "partial", arguments{Query: &request, Snapshot: snapshot})
-			})
+		replicas := s.inTurn(ordinal)
+		if len(s.shards) > 1 {
+			replicas = append(replicas, s.shards[(ordinal+1)%len(s.shards)]...)
+		}
+		return failOver(ctx, replicas, func(ctx context.Context, p Peer) (partial.Result, error) {
+			return call[partial.Result](ctx, p, "partial", arguments{Query: &request, Snapshot: snapshot})
+		})
 	})
 }
 
