@@ -58,6 +58,12 @@ func (r *runner) verify(ctx context.Context, p rangeParams) (verdict runs.Verdic
 				}
 			}
 		}
+		// A damaged file of rules is among the faults already.
+		if _, _, err := r.book.ReadSince(ctx, m.RulesVersion); errors.Is(err, store.ErrUnavailable) || ctx.Err() != nil {
+			return cmp.Or(ctx.Err(), err)
+		} else if err != nil && !errors.Is(err, store.ErrDamaged) {
+			a.fault(runs.Fault{}, "%v", err)
+		}
 		return a.checkNewer(store.WithoutCache(ctx), version, span)
 	})
 	if errors.Is(err, store.ErrDamaged) && len(verdict.Faults) > 0 {
@@ -184,14 +190,14 @@ func (a audit) readOutputs(ctx context.Context, day snapshot.Day, remedy string)
 	return stored, nil
 }
 
-func (a audit) recomputeDay(ctx context.Context, day snapshot.Day, files []delta.File, stored map[*view.View][]*column.Block, remedy string) (err error) {
+func (a audit) recomputeDay(ctx context.Context, day snapshot.Day, files []delta.File, stored map[*view.View][]*column.Block, remedy string) error {
 	t := &task{Handle: a.Handle, day: new(snapshot.Day), files: files}
 	t.describe(day.Start, a.snapshot.Rules)
 	t.views = slices.DeleteFunc(a.Distinct(), func(v *view.View) bool {
 		_, sound := stored[v]
 		return !sound
 	})
-	if t.excluded, err = t.rules.Compile(a.Master.Schema()); err != nil {
+	if err := t.compileRules(); err != nil {
 		return err
 	}
 	repeats, err := t.repeats(ctx, a.taskMemory, func([]byte) error { return nil })

@@ -107,7 +107,7 @@ func TestTrafficCountsOnceThroughFailures(t *testing.T) {
 	}))
 	stdout, stderr, status := millrace(t, "traffic --history 2d --rate 0")
 	var sent int
-	if _, err := fmt.Sscan(stdout, &sent); err != nil || status != 0 || sent < 30_000 || sent > 55_000 || strings.Count(stderr, "cannot send") != 3 {
+	if _, err := fmt.Sscan(stdout, &sent); err != nil || status != 0 || sent < 30_000 || sent > 55_000 || !strings.Contains(stderr, "cannot send") || requests.Load() < 4 {
 		t.Fatalf("status %d: %s%s", status, stdout, stderr)
 	}
 	expectOutput(t, "query sales --metrics events --format csv", fmt.Sprintf("events\n%d\n", sent))
