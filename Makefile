@@ -8,7 +8,7 @@ SERVICE_FILES = $(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* in
 SERVICE_TESTS = $(shell grep -ohP '^func \KTest\w+' $(SERVICE_FILES) | paste -sd '|')
 PYTHON_TOOL = scripts/with-tools python
 
-.PHONY: build console lint-console test race lint lint-go lint-shell lint-python lint-compose format integration service-tests differential api-check bench
+.PHONY: build console lint-console test race lint lint-go lint-shell lint-python lint-compose lint-chart format integration service-tests differential api-check bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -25,7 +25,7 @@ test:
 race:
 	CGO_ENABLED=1 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess' ./...
 
-lint: lint-go lint-shell lint-python lint-compose lint-console
+lint: lint-go lint-shell lint-python lint-compose lint-chart lint-console
 
 lint-go:
 	scripts/with-tools linters golangci-lint run --build-tags integration
@@ -40,6 +40,9 @@ lint-python:
 
 lint-compose:
 	env -u MILLRACE_TOKEN scripts/with-tools compose docker-compose --profile grafana config --quiet
+
+lint-chart:
+	scripts/chart
 
 lint-console:
 	scripts/console lint

@@ -1,0 +1,1 @@
+"""Validates the Helm chart: see scripts/chart."""
