@@ -54,6 +54,7 @@ type Node struct {
 	options  Options // its Config is the first one: what is read from it never changes in a reload
 	metrics  *prometheus.Registry
 	desk     *admission.Desk
+	caughtUp sync.Map // the datasets whose log the speed layer has reached the end of
 	quotas   access.Quotas
 	counted  tally // by editions that have ended
 	observer gin.HandlerFunc

@@ -51,8 +51,8 @@ speed:
   shards: 1
   spareShards: 0 # a second set, which runs unasked while the number of shards changes
   replicas: 2 # of each shard
-  # A pod is ready before it has caught up with Kafka. This is the time that it gets until the next is replaced.
-  minReadySeconds: 60
+  # Time for the query pods to take a replica back, before the next is replaced.
+  minReadySeconds: 10
   storage: 20Gi # "" for an emptyDir
   resources:
     requests: {cpu: 1, memory: 2560Mi}
