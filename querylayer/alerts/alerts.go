@@ -1,7 +1,8 @@
 // Package alerts watches the conditions that the configuration declares, and tells of each change once.
 //
 // What is firing and what is still to be sent are one document in the store, which
-// a put-if-absent replaces. So a change is decided once, whatever restarts.
+// a put-if-absent replaces. So a change is decided once, whatever restarts, and
+// however many processes watch. The document also names the one of them that sends.
 package alerts
 
 import (
@@ -39,6 +40,7 @@ type Options struct {
 	Engine  *engine.Engine
 	Runs    Runs
 	Store   store.Store
+	Owner   string // names the process, and is the same after a restart
 	Targets []config.Target
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer

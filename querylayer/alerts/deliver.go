@@ -68,24 +68,6 @@ func (w *watch) sendSome(ctx context.Context, target config.Target, letters []le
 	return done, nil
 }
 
-// awaitLetters returns none only once ctx has ended.
-func (w *watch) awaitLetters(ctx context.Context, target string) []letter {
-	for ctx.Err() == nil {
-		changed := w.changed.Next()
-		w.mu.Lock()
-		outbox := w.state.Outbox
-		w.mu.Unlock()
-		if letters := slices.DeleteFunc(slices.Clone(outbox), func(l letter) bool { return l.Target != target }); len(letters) > 0 {
-			return letters
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return nil
-}
-
 func (w *watch) noteDelivery(target string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -80,6 +80,7 @@ func (s *sliding) find(ctx context.Context, before state, fresh bool) (findings,
 	}
 	fresh = fresh || now.snapshot != s.last.snapshot // a replacement may change values, and no counts or times
 	moved := now.last - s.last.last
+	fresh = fresh || moved < 0
 	if s.last = now; len(s.GroupBy) > 0 {
 		changed, err := s.changedGroups(ctx, slide)
 		if err == nil && !fresh && moved > 0 {
@@ -135,7 +136,7 @@ func (s *sliding) advance(m memory, newest int64, now time.Time) (_ memory, from
 	if newest = min(newest, now.UnixMicro()); first || newest > m.Newest {
 		m.Newest, m.Since = newest, now.UTC()
 	}
-	goal := min(m.Newest+max(now.Sub(m.Since), 0).Microseconds(), now.UnixMicro())
+	goal := m.goal(now)
 	if first {
 		m.Watermark = goal
 	}

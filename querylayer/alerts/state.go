@@ -3,8 +3,10 @@ package alerts
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +21,8 @@ const (
 	format      = 1
 	historyKept = 100
 	statesKept  = 100
+	// mostSkew is how far the clocks of two processes may differ. Going back by less would only repeat changes.
+	mostSkew = time.Minute
 
 	firing, resolved = "firing", "resolved"
 )
@@ -56,6 +60,32 @@ type memory struct {
 	// Since is when the newest event, or the last change of Marks' count, was seen; or when the alert was new.
 	Since time.Time `json:",omitzero"`
 	Marks []mark    `json:",omitempty"`
+	// Checked is when the check began.
+	Checked time.Time `json:",omitzero"`
+}
+
+// at returns the memory less what a clock that has since been set back put into the future.
+func (m memory) at(now time.Time) memory {
+	if m.Checked.Sub(now) <= mostSkew {
+		return m
+	}
+	if m.Since.After(now) {
+		m.Since = now
+	}
+	m.Newest = min(m.Newest, now.UnixMicro())
+	m.Watermark = min(m.Watermark, m.goal(now))
+	m.Marks = slices.Clone(m.Marks)
+	for i := range m.Marks {
+		if m.Marks[i].At.After(now) {
+			m.Marks[i].At = now
+		}
+	}
+	return m
+}
+
+// goal returns where the watermark is due: as far past the newest event as the clock has gone on, but not in the future.
+func (m memory) goal(now time.Time) int64 {
+	return min(m.Newest+max(now.Sub(m.Since), 0).Microseconds(), now.UnixMicro())
 }
 
 // mark is a count at a time.
@@ -79,6 +109,7 @@ type state struct {
 	Memory  memory   `json:"memory"`
 	Firing  findings `json:"firing"`
 	Outbox  []letter `json:"outbox"`
+	Sender  claim    `json:"sender,omitzero"`
 	History []Change `json:"history"`
 
 	number int64
@@ -107,6 +138,11 @@ func (j journal) read(ctx context.Context) (state, error) {
 		s.number, err = strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
 	}
 	return s, err
+}
+
+// overtaken reports whether a write failed because another process was first.
+func overtaken(err error) bool {
+	return errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound)
 }
 
 // write stores the version after the one that s was made from. It fails if another process did so first.

@@ -26,7 +26,10 @@ const (
 	patience   = time.Minute
 	mostFiring = 1000
 	mostUnsent = 10_000
+	writeTries = 3
 )
+
+var errDecided = errors.New("another process has checked it meanwhile")
 
 // check is one kind of alert.
 type check interface {
@@ -46,6 +49,7 @@ type watch struct {
 
 	writing sync.Mutex // held while state is replaced
 	saved   time.Time
+	tenure  tenure
 
 	mu            sync.Mutex
 	state         state
@@ -59,6 +63,7 @@ type watch struct {
 
 func newWatch(a *view.Alert, o Options) *watch {
 	w := &watch{Alert: a, journal: journalOf(o.Store, a.Name), logger: o.Logger.With("alert", a.Name), undeliverable: map[string]string{}}
+	w.tenure.owner = o.Owner
 	w.targets = slices.DeleteFunc(slices.Clone(o.Targets), func(t config.Target) bool { return !slices.Contains(a.Notify, t.Name) })
 	base := builtIn{a, o.Engine}
 	w.check = map[config.AlertKind]check{
@@ -79,7 +84,9 @@ func (w *watch) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		w.report(err)
+		if !errors.Is(err, errDecided) {
+			w.report(err)
+		}
 		if fresh = err != nil; err != nil {
 			retry.Sleep(ctx, max(time.Since(began), min(5*w.check.pause(), time.Second)))
 		} else if !more {
@@ -129,29 +136,38 @@ func (w *watch) set(s state, known bool) {
 }
 
 // update replaces the state with what edit makes of it, in the store too if edit says so.
+// If another process has replaced it first, edit is given that one's.
 func (w *watch) update(ctx context.Context, edit func(*state) (save bool, err error)) error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
-	s, err := w.current(ctx)
-	if err != nil {
-		return err
+	for try := 1; ; try++ {
+		s, err := w.current(ctx)
+		if err != nil {
+			return err
+		}
+		save, err := edit(&s)
+		if err != nil {
+			return err
+		}
+		if save {
+			s, err = w.save(ctx, s)
+		}
+		if w.set(s, err == nil); !overtaken(err) || try == writeTries {
+			return err
+		}
 	}
-	save, err := edit(&s)
-	if err != nil {
-		return err
-	}
-	if save {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second) // so that a stop does not leave a sent message unrecorded
-		defer cancel()
-		s, err = w.journal.write(ctx, s)
-		w.saved = time.Now()
-	}
-	w.set(s, err == nil)
-	return err
+}
+
+func (w *watch) save(ctx context.Context, s state) (state, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewAfter) // so that a stop does not leave a sent message unrecorded
+	defer cancel()
+	w.saved = time.Now()
+	return w.journal.write(ctx, s)
 }
 
 func (w *watch) checkOnce(ctx context.Context, fresh bool) (more bool, err error) {
 	var before state
+	began := time.Now().UTC()
 	err = w.update(ctx, func(s *state) (bool, error) {
 		declared := subject{w.Kind, w.Dataset, w.check.condition(), w.Notify}
 		if s.Of.Kind != declared.Kind || s.Of.Dataset != declared.Dataset {
@@ -160,7 +176,7 @@ func (w *watch) checkOnce(ctx context.Context, fresh bool) (more bool, err error
 		if !slices.Equal(s.Of.Notify, declared.Notify) {
 			s.Outbox = slices.DeleteFunc(slices.Clone(s.Outbox), func(l letter) bool { return !slices.Contains(w.Notify, l.Target) })
 		}
-		s.Of = declared
+		s.Of, s.Memory = declared, s.Memory.at(time.Now().UTC())
 		before = *s
 		return false, nil
 	})
@@ -171,10 +187,11 @@ func (w *watch) checkOnce(ctx context.Context, fresh bool) (more bool, err error
 	if err != nil {
 		return false, err
 	}
+	remembered.Checked = began
 	var surplus int
 	err = w.update(ctx, func(s *state) (bool, error) {
 		if newest(s.History) != newest(before.History) {
-			return false, errors.New("another process has checked it meanwhile")
+			return false, errDecided
 		}
 		var changes []Change
 		s.Memory = remembered
@@ -227,6 +244,9 @@ func (w *watch) compare(s *state, now findings) (changes []Change, surplus int) 
 func (w *watch) post(s *state, changes []Change) {
 	if len(changes) == 0 {
 		return
+	}
+	if len(s.Outbox) == 0 {
+		s.Sender = w.tenure.take()
 	}
 	s.Outbox = slices.Clone(s.Outbox)
 	for _, c := range changes {

@@ -107,6 +107,9 @@ func (n *Node) startRoles(e *edition) {
 	case n.runsAny(Speed):
 		checks = append(checks, func(ctx context.Context, d *dataset.Handle) error {
 			_, err := speed.Status(ctx, d.Name, false)
+			if err == nil && !n.runsAny(Ingest, Query) {
+				err = n.checkCaughtUp(ctx, speed, d.Name)
+			}
 			return err
 		})
 	case n.runsAny(Ingest, Batch):
@@ -130,7 +133,7 @@ func (n *Node) startRoles(e *edition) {
 	}
 	if n.runsAny(Batch) {
 		e.alerts = alerts.New(alerts.Options{
-			Engine: queries, Runs: batch, Store: n.options.Store, Targets: e.Config.Targets, Logger: n.options.Logger, Metrics: e.metrics,
+			Engine: queries, Runs: batch, Store: n.options.Store, Owner: n.owner(), Targets: e.Config.Targets, Logger: n.options.Logger, Metrics: e.metrics,
 		})
 		e.alerts.Routes(router)
 	}
@@ -180,19 +183,24 @@ func (n *Node) newBatch(e *edition, router, peers gin.IRoutes, speed engine.Spee
 	if n.runsAny(Speed) || n.hasAddress(Speed) {
 		o.Speed = speed
 	}
-	host, _ := os.Hostname() // the folder alone nearly always tells processes apart
-	folder, _ := filepath.Abs(n.folder())
-	o.Owner = host + ":" + folder
-	o.Now = n.options.Now
+	o.Owner, o.Now = n.owner(), n.options.Now
 	e.batch = batchlayer.New(o)
 	e.batch.Routes(router)
 	remote.ServeBatch(peers, e.batch)
 	return e.batch
 }
 
+// owner names the process in the store, and is the same after a restart.
+func (n *Node) owner() string {
+	host, _ := os.Hostname() // the folder alone nearly always tells processes apart
+	folder, _ := filepath.Abs(n.folder())
+	return host + ":" + folder
+}
+
 func batchOptions(cfg *config.Config, datasets []*dataset.Handle, logger *slog.Logger, metrics prometheus.Registerer) batchlayer.Options {
 	return batchlayer.Options{
 		Datasets: datasets, Archive: cfg.Archive, Housekeeping: cfg.Housekeeping, Memory: cfg.Memory.Recompute, Logger: logger, Metrics: metrics,
+		Spark: sparkOptions(cfg),
 	}
 }
 
