@@ -136,7 +136,10 @@ func (b *binder) expand(c *sql.Column, found sql.Expr) sql.Expr {
 	if plain, ok := found.(*sql.Column); ok {
 		return &sql.Column{At: c.At, Name: plain.Name}
 	}
-	sql.Walk(found, func(sql.Expr) bool {
+	sql.Walk(found, func(node sql.Expr) bool {
+		if literal, ok := node.(*sql.Literal); ok {
+			b.nodes += len(literal.Text) / 8 // a long one weighs as many
+		}
 		b.nodes++
 		return b.nodes <= mostNodes
 	})

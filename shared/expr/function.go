@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -131,9 +132,17 @@ func (c *call) constantInt(i int) int64 {
 	return arg.value.Ints[0]
 }
 
-// setting returns parse for an argument such as a pattern or a time zone,
+const longestSetting = 64 << 10
+
+// setting returns a parser for an argument such as a pattern or a time zone,
 // without its cost on every row. A constant is parsed, and refused, at once.
-func setting[S any](c *call, i int, parse func(string) (S, error)) func(string) (S, error) {
+func setting[S any](c *call, i int, unlimited func(string) (S, error)) func(string) (S, error) {
+	parse := func(text string) (parsed S, _ error) {
+		if len(text) > longestSetting {
+			return parsed, fmt.Errorf("it has over %d KiB", longestSetting>>10)
+		}
+		return unlimited(text)
+	}
 	if arg := c.args[i]; arg.value != nil && arg.t.isText() && !arg.value.Null(0) {
 		parsed, err := parse(c.constantText(i))
 		if err != nil {

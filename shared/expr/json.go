@@ -38,7 +38,11 @@ func atPath[R scalar](result valueType, f func(jx.Raw) (R, error)) function {
 			c.args = append(c.args, textNode("$"))
 		}
 		byPath := settingLast(c, func(path string) (func(string) (R, error), error) {
+			const mostSteps = 100 // each may read the whole document
 			steps, err := parseJSONPath(path)
+			if len(steps) > mostSteps {
+				err = fmt.Errorf("a path may have %d steps", mostSteps)
+			}
 			return func(document string) (R, error) { return at(document, steps...) }, err
 		})
 		byIndex := try2(func(document string, index int64) (R, error) {

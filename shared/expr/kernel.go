@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,8 @@ const (
 	maxValueBytes  = 16 << 20
 	maxVectorBytes = 1 << 30
 
-	meterStep = 1 << 20
+	// The meter hears of a result as it grows by so many bytes, and by so many rows.
+	meterStep, watchEvery = 1 << 20, 16
 )
 
 var (
@@ -151,9 +153,11 @@ func build[T scalar](in batch, nulls []bool, f func(row int) (T, error)) (*colum
 	out := column.New(t.Type)
 	put, loan := writer[T](t, out, in.rows), Loan{Meter: in.node.meter}
 	defer loan.End()
+	watched := loan.Meter != nil && slices.ContainsFunc(in.args, func(v *column.Vector) bool { return len(v.Offsets) > 0 })
 	for row := range in.rows {
-		if size := textBytes(out); size > loan.bytes/2+meterStep {
-			if err := loan.GrowTo(2 * size); err != nil { // growing copies it
+		// A text may be slow to make or to search. Growing the result copies it.
+		if size := 2 * textBytes(out); size > loan.bytes+meterStep || watched && row%watchEvery == 0 {
+			if err := loan.Add(max(size-loan.bytes, 0)); err != nil {
 				return nil, err
 			}
 		}

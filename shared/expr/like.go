@@ -32,16 +32,16 @@ func like(anyCase bool) function {
 			c.args = c.args[:2]
 		}
 		return c.pick(settingLast(c, func(pattern string) (func(string) (bool, error), error) {
-			matches, err := likeMatcher(fold(pattern), fold(escape))
-			return func(s string) (bool, error) { return matches(fold(s)), nil }, err
+			matches, err := likeMatcher(fold(pattern), fold(escape), c.scope.Meter)
+			return func(s string) (bool, error) { return matches(fold(s)) }, err
 		}))
 	}
 }
 
-func likeMatcher(pattern, escape string) (func(string) bool, error) {
+func likeMatcher(pattern, escape string, meter Meter) (func(string) (bool, error), error) {
 	if !strings.ContainsAny(pattern, "_"+escape) {
 		parts := strings.Split(pattern, "%")
-		return func(s string) bool { return containsInOrder(s, parts) }, nil
+		return func(s string) (bool, error) { return containsInOrder(s, parts), nil }, nil
 	}
 	var source strings.Builder
 	escaped := false
@@ -61,8 +61,8 @@ func likeMatcher(pattern, escape string) (func(string) bool, error) {
 	if escaped {
 		return nil, errors.New("the pattern ends with the escape character")
 	}
-	re, err := regexp.Compile("(?s)^" + source.String() + "$")
-	return re.MatchString, err
+	re, err := compilePattern("(?s)^"+source.String()+"$", meter)
+	return re.matches, err
 }
 
 // containsInOrder reports whether s is the parts with anything between them.

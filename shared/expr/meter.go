@@ -71,3 +71,16 @@ func flatBytes(v *column.Vector) (size int) {
 	}
 	return size
 }
+
+// workspace returns the most that a function needs for one row. Splitting a text, or sorting its pieces, takes many times its size.
+func (in batch) workspace() (size int) {
+	const perByte = 48
+	for _, v := range in.args {
+		var longest uint32
+		for i := 1; i < len(v.Offsets); i++ {
+			longest = max(longest, v.Offsets[i]-v.Offsets[i-1])
+		}
+		size += perByte * int(longest)
+	}
+	return size
+}

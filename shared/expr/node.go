@@ -131,6 +131,11 @@ func (n *node) compute(b *column.Block) (*column.Vector, error) {
 		}
 		in.args[i], in.rows = v.Flat(), b.Rows
 	}
+	if n.meter != nil && n.name != "" {
+		if err := loan.Add(in.workspace()); err != nil {
+			return nil, err
+		}
+	}
 	out, err := n.kernel(in)
 	if err != nil || in.rows == b.Rows {
 		return out, err

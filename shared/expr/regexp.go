@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -22,11 +21,14 @@ func regexpFunctions() family {
 }
 
 // regexpOptions are the letters that may follow a function's other arguments.
-type regexpOptions struct{ anyCase, literal, dotAll, global bool }
+type regexpOptions struct {
+	anyCase, literal, dotAll, global bool
+	meter                            Meter
+}
 
 // takeOptions removes the options from the arguments, if there is one at that place.
 func (c *call) takeOptions(place int) (options regexpOptions) {
-	if len(c.args) <= place {
+	if options.meter = c.scope.Meter; len(c.args) <= place {
 		return options
 	}
 	for _, letter := range c.constantText(place) {
@@ -60,25 +62,12 @@ func (c *call) takeGroup() int {
 	return int(group)
 }
 
-// compile compiles a pattern in the place of the %s of frame.
-func (o regexpOptions) compile(frame, pattern string) (*regexp.Regexp, error) {
-	if o.literal {
-		pattern = regexp.QuoteMeta(pattern)
-	}
-	pattern = strings.Repeat("(?i)", bit(o.anyCase)) + strings.Repeat("(?s)", bit(o.dotAll)) + pattern
-	re, err := regexp.Compile(pattern)
-	if err != nil || frame == "%s" {
-		return re, err
-	}
-	return regexp.Compile(fmt.Sprintf(frame, pattern))
-}
-
 func regexpTest(frame string) function {
 	return func(c *call) *node {
 		options := c.takeOptions(2)
 		return c.pick(settingLast(c, func(pattern string) (func(string) (bool, error), error) {
 			re, err := options.compile(frame, pattern)
-			return func(s string) (bool, error) { return re.MatchString(s), nil }, err
+			return re.matches, err
 		}))
 	}
 }
@@ -88,40 +77,13 @@ func regexpExtract(c *call) *node {
 	return c.pick(settingLast(c, func(pattern string) (func(string) (string, error), error) {
 		re, err := options.compile("%s", pattern)
 		return func(s string) (string, error) {
-			if match := re.FindStringSubmatch(s); group < len(match) {
-				return match[group], nil
+			match, err := re.find(s)
+			if 2*group >= len(match) {
+				return "", err
 			}
-			return "", nil
+			return s[max(match[2*group], 0):max(match[2*group+1], 0)], err
 		}, err
 	}))
-}
-
-// searcher finds a match from any offset of a text. FindAll would leave out an
-// empty match right after another, and slicing the text would mislead ^ and \b.
-type searcher struct{ first, later *regexp.Regexp }
-
-func (o regexpOptions) searcher(pattern string) (s searcher, err error) {
-	if s.first, err = o.compile("(%s)", pattern); err == nil {
-		s.later, err = o.compile("(?s:.)(%s)", pattern)
-	}
-	return s, err
-}
-
-// find returns the offsets of the match and its groups, or nil.
-func (s searcher) find(text string, from int) []int {
-	re := s.first
-	if from > 0 {
-		_, size := utf8.DecodeLastRuneInString(text[:from])
-		re, from = s.later, from-size
-	}
-	match := re.FindStringSubmatchIndex(text[from:])
-	if match == nil {
-		return nil
-	}
-	for i, offset := range match {
-		match[i] += from * bit(offset >= 0)
-	}
-	return match[2:]
 }
 
 // nextCharacter returns the offset after the character at an offset, which may be the end.
@@ -134,15 +96,15 @@ func regexpExtractAll(c *call) *node {
 	options, group := c.takeOptions(3), c.takeGroup()
 	return c.pick(settingLast(c, func(pattern string) (func(string) (list, error), error) {
 		search, err := options.searcher(pattern)
-		if err == nil && group >= search.first.NumSubexp() {
+		if err == nil && group >= search.first.re.NumSubexp() {
 			err = fmt.Errorf("it has no group %d", group)
 		}
 		return func(s string) (list, error) {
 			items := column.New(column.String())
 			for at := 0; at <= len(s); {
-				match := search.find(s, at)
+				match, err := search.find(s, at)
 				if match == nil {
-					break
+					return list{items, 0, items.Len()}, err
 				}
 				if from, to := match[2*group], match[2*group+1]; from < 0 {
 					items.AppendNull()
@@ -168,9 +130,9 @@ func regexpSplit(c *call) *node {
 			}
 			at := 0
 			for at < len(s) {
-				match := search.find(s, at)
+				match, err := search.find(s, at)
 				if match == nil {
-					break
+					return append(parts, s[at:]), err
 				}
 				if match[1] == at {
 					next := nextCharacter(s, at)
@@ -187,25 +149,24 @@ func regexpSplit(c *call) *node {
 
 func regexpReplace(c *call) *node {
 	options := c.takeOptions(3)
-	compile := setting(c, 1, func(pattern string) (*regexp.Regexp, error) { return options.compile("%s", pattern) })
-	most := 1
-	if options.global {
-		most = -1
-	}
+	compile := setting(c, 1, options.searcher)
 	return c.pick(try3(func(s, pattern, replacement string) (string, error) {
-		re, err := compile(pattern)
-		if err != nil {
-			return "", err
-		}
+		search, err := compile(pattern)
 		var out []byte
 		done := 0
-		for _, match := range re.FindAllStringSubmatchIndex(s, most) {
-			if out, err = appendReplacement(append(out, s[done:match[0]]...), replacement, s, match); err != nil {
-				return "", err
+		for at := 0; at <= len(s) && err == nil && (at == 0 || options.global); {
+			var match []int
+			if match, err = search.find(s, at); match == nil {
+				break
 			}
-			done = match[1]
+			if at == 0 || match[1] > done { // or it is empty, and right after the last
+				out, err = appendReplacement(append(out, s[done:match[0]]...), replacement, s, match)
+			}
+			if done, at = match[1], match[1]; match[0] == at {
+				at = nextCharacter(s, at)
+			}
 		}
-		return string(out) + s[done:], nil
+		return string(out) + s[done:], err
 	}))
 }
 

@@ -112,7 +112,12 @@ func position(s, part string) int64 {
 
 func trimmer(byClass func(string, func(rune) bool) string, bySet func(s, set string) string) function {
 	isSpace := func(r rune) bool { return unicode.Is(unicode.Zs, r) }
-	return overloads(pure1(func(s string) string { return byClass(s, isSpace) }), pure2(bySet))
+	return overloads(pure1(func(s string) string { return byClass(s, isSpace) }), try2(func(s, set string) (string, error) {
+		if len(set) > 1000 { // each character of s is sought among them
+			return "", errors.New("the characters to trim may take 1,000 bytes")
+		}
+		return bySet(s, set), nil
+	}))
 }
 
 // cut returns the characters [from, to) that s has, counting from 0.
