@@ -112,7 +112,7 @@ func ask[P any](a *API, c *gin.Context, answer func(*engine.Engine, context.Cont
 	}
 	rows, err := answer(a.Engine.For(callerOf(c)), ctx, given)
 	if err == nil {
-		err = account.Keep(rows.Rows.FlatSize())
+		err = account.Keep(rows.Rows.FlatSize() + rows.Rows.Rows*len(strings.Join(rows.Rows.Names, "")))
 	}
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ import (
 const largestLive = 4 << 20
 
 // streamsPerPlace is how many streams a customer may have for each request of its max_concurrent.
-const streamsPerPlace = 4
+const streamsPerPlace = 2
 
 // NewHub returns the hub for an API's live queries, whose streams end with ctx.
 func NewHub(ctx context.Context, speed engine.Speed, metrics prometheus.Registerer) *live.Hub {

@@ -65,6 +65,9 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		}
 		return version.Days()
 	})
+	if err := checkExpired(q, m); err != nil {
+		return nil, err
+	}
 	var scans, reads []partial.Task
 	for _, day := range m.Days {
 		if !q.Shard.HasDay(day.Start) {
@@ -106,6 +109,20 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
 	}
 	return q.Run(ctx, m.Number, scans, reads)
+}
+
+// checkExpired refuses a customer by the last sealed day alone, as the days before it would tell when others had events.
+func checkExpired(q *partial.Query, m *snapshot.Manifest) error {
+	for i := len(m.Days) - 1; i >= 0 && q.Customer != ""; i-- {
+		if day := m.Days[i]; day.Sealed {
+			if q.TakesWholeRows(calendar.Span{From: calendar.AllTime().From, To: day.Start + calendar.Day}) {
+				return nil
+			}
+			return problem.Invalid("the raw events through %s have expired, and the query needs them: start the range later, or ask for whole rows of a view",
+				calendar.DayName(day.Start))
+		}
+	}
+	return nil
 }
 
 // sealed refuses a query that needs the raw events of a day that has only its views.

@@ -77,7 +77,8 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, n *node.Node, logge
 		select {
 		case <-signals:
 			n.Audit("from", "SIGHUP", "action", "reload", "status", "begun")
-			if _, err := n.Reload(ctx, ""); err != nil && ctx.Err() == nil {
+			_, err := n.Reload(ctx, "")
+			if n.Audit("from", "SIGHUP", "action", "reload", "applied", err == nil); err != nil && ctx.Err() == nil {
 				logger.Error("cannot reload", "error", err)
 			}
 		case <-ctx.Done():

@@ -105,7 +105,7 @@ func (e *Engine) admit(ctx context.Context, run runner) (_ *Answer, err error) {
 	began, own := time.Now(), *e
 	ctx, cancel := context.WithTimeout(ctx, e.Limits.Timeout)
 	defer cancel()
-	if own.ticket, err = e.Desk.Admit(ctx, e.Memory); err != nil {
+	if own.ticket, err = e.Desk.Admit(ctx, e.Memory, e.customer()); err != nil {
 		return nil, err
 	}
 	defer own.ticket.Close()

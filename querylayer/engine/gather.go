@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
+	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/partial"
@@ -127,7 +131,7 @@ func WithoutCache(ctx context.Context) context.Context {
 // request returns what every request for a dataset has.
 func (e *Engine) request(d *view.Dataset, now time.Time, scan *bool, allowStale bool) partial.Request {
 	return partial.Request{
-		DatasetName: d.Name, DatasetID: d.ID, Now: now, NoScan: scan != nil && !*scan, AllowStale: allowStale, Confined: e.Caller.Customer(),
+		DatasetName: d.Name, DatasetID: d.ID, Now: now, NoScan: scan != nil && !*scan, AllowStale: allowStale, Customer: e.customer(),
 	}
 }
 
@@ -140,8 +144,22 @@ func (e *Engine) compile(ctx context.Context, r partial.Request) (*partial.Query
 	// Without the clock the request is the same the next time. It compiles unless it reads the clock.
 	timeless := r
 	timeless.Now = time.Time{}
-	if q, err := partial.Compile(timeless, e.Catalog, e.ticket); err == nil {
-		return q, nil
+	q, err := partial.Compile(timeless, e.Catalog, e.ticket)
+	if err != nil {
+		q, err = partial.Compile(r, e.Catalog, e.ticket)
 	}
-	return partial.Compile(r, e.Catalog, e.ticket)
+	if err == nil && q.NoScan && q.Customer != "" { // the layers would refuse only where someone has events
+		if q.NoScan = false; !q.TakesWholeRows(calendar.AllTime()) {
+			return nil, problem.Invalid("the range or the buckets are not made of the view's whole rows: leave out scan: false")
+		}
+	}
+	return q, err
+}
+
+// customer returns a name for the caller if that is one, and otherwise "".
+func (e *Engine) customer() string {
+	if !e.Caller.Customer() {
+		return ""
+	}
+	return strconv.FormatUint(xxh3.HashString(e.Caller.ID), 36)
 }

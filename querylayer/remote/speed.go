@@ -60,7 +60,7 @@ func answer(ctx context.Context, a arguments, queries *engine.Engine, do func(*p
 	if a.Query == nil {
 		return nil, problem.Invalid("the call has no query")
 	}
-	ticket, err := queries.Desk.Admit(ctx, queries.Memory)
+	ticket, err := queries.Desk.Admit(ctx, queries.Memory, a.Query.Customer)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	longestJWT = 16 << 10
+	longestJWT  = 16 << 10
+	longestLife = 366 * 24 * time.Hour
 	// skew is how far the clock of a back end may be ahead. Expiry gets no such allowance.
 	skew = time.Minute
 )
@@ -78,6 +79,8 @@ func (i issuer) read(token string) (claims jwt.MapClaims, expires time.Time, err
 	switch _, addressed := claims["aud"]; {
 	case err != nil || !time.Now().Before(expiry.Time):
 		return nil, expires, fmt.Errorf("%w: %w", jwt.ErrTokenInvalidClaims, jwt.ErrTokenExpired)
+	case time.Until(expiry.Time) > longestLife:
+		return nil, expires, fmt.Errorf("%w: exp is over a year ahead, and must be in seconds", jwt.ErrTokenInvalidClaims)
 	case addressed && i.Audience == "": // it is meant for another service: RFC 7519, section 4.1.3
 		return nil, expires, fmt.Errorf("%w: %w", jwt.ErrTokenInvalidClaims, jwt.ErrTokenInvalidAudience)
 	}

@@ -16,7 +16,7 @@ const limit = 1 << 30
 
 func admit(t *testing.T, d *admission.Desk) *admission.Ticket {
 	t.Helper()
-	ticket, err := d.Admit(t.Context(), limit)
+	ticket, err := d.Admit(t.Context(), limit, "")
 	expect(t, err, http.StatusOK)
 	return ticket
 }
@@ -51,7 +51,7 @@ func TestTheNumberOfQueriesIsLimited(t *testing.T) {
 	for range 1023 {
 		admit(t, d)
 	}
-	_, err := d.Admit(t.Context(), limit)
+	_, err := d.Admit(t.Context(), limit, "")
 	expect(t, err, http.StatusServiceUnavailable)
 	first.Close()
 	admit(t, d)
@@ -92,5 +92,34 @@ func TestLongScansTakeTurnsAndShortQueriesPassThem(t *testing.T) {
 			}
 		}
 		t.Cleanup(func() { time.Sleep(time.Second) }) // for the workers to see the end
+	})
+}
+
+func TestOneCustomerLeavesPlacesForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := admission.NewDesk(nil)
+		var placed, refused atomic.Int64
+		scan := func(customer string) {
+			ticket, _ := d.Admit(t.Context(), limit, customer)
+			defer ticket.Close()
+			w := ticket.NewWorker()
+			defer w.Rest()
+			_ = w.Begin(t.Context(), true)
+			time.Sleep(time.Second)
+			if err := w.Begin(t.Context(), true); err == nil {
+				placed.Add(1)
+				<-t.Context().Done()
+			} else if problem.From(err).Status == http.StatusTooManyRequests {
+				refused.Add(1)
+			}
+		}
+		for range 10 {
+			go scan("greedy")
+		}
+		time.Sleep(5 * time.Second)
+		go scan("modest")
+		if time.Sleep(5 * time.Second); placed.Load() != 2 || refused.Load() != 2 {
+			t.Errorf("%d scans have places and %d were refused, want 2 of each", placed.Load(), refused.Load())
+		}
 	})
 }

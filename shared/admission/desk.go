@@ -23,6 +23,7 @@ type Desk struct {
 	bySize                    [sizes]atomic.Int64 // the bytes of the accounts of each size
 	// Each kind of work waits only for its own kind.
 	reads, scans, long *semaphore.Weighted
+	customers          shares
 	places             *semaphore.Weighted // for long scans
 }
 
@@ -30,7 +31,7 @@ type Desk struct {
 func NewDesk(metrics prometheus.Registerer) *Desk {
 	cores := int64(runtime.GOMAXPROCS(0))
 	d := &Desk{reads: semaphore.NewWeighted(2 * cores), scans: semaphore.NewWeighted(cores), long: semaphore.NewWeighted(cores)}
-	d.places = semaphore.NewWeighted(placesForLongScans)
+	d.places, d.customers.byName = semaphore.NewWeighted(placesForLongScans), map[string]share{}
 	gauge := func(name, help string, value *atomic.Int64) {
 		promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value.Load()) })
 	}
@@ -43,27 +44,31 @@ func NewDesk(metrics prometheus.Registerer) *Desk {
 // Ticket is the place of one query.
 type Ticket struct {
 	*Account
+	customer    string
 	interrupted func() error
 	worked      atomic.Int64 // nanoseconds, over all its turns
 
 	placing  sync.Once
-	placed   bool
 	unplaced error
+	releases []func() // of its place
 }
 
-// Admit returns the ticket of a query that ends with ctx, and may hold so many bytes. The caller closes it.
-func (d *Desk) Admit(ctx context.Context, limit int64) (*Ticket, error) {
+// Admit returns the ticket of a query that ends with ctx, and may hold so many bytes.
+// A customer, unless that is empty, gets only a share of the long scans. The caller closes the ticket.
+func (d *Desk) Admit(ctx context.Context, limit int64, customer string) (*Ticket, error) {
 	if d.queries.Add(1) > mostQueries {
 		d.queries.Add(-1)
 		return nil, problem.Unavailable("%d queries are under way, which is the limit: try again", mostQueries)
 	}
-	return &Ticket{Account: d.Account(limit), interrupted: ctx.Err}, nil
+	return &Ticket{Account: d.Account(limit), customer: customer, interrupted: ctx.Err}, nil
 }
 
 // Meter is Borrow for expressions, which also learn from it that the query has ended.
 func (t *Ticket) Meter(bytes int) error {
-	if err := t.Borrow(bytes); err != nil {
-		return err
+	if bytes != 0 {
+		if err := t.Borrow(bytes); err != nil {
+			return err
+		}
 	}
 	return t.interrupted()
 }
@@ -72,8 +77,7 @@ func (t *Ticket) Meter(bytes int) error {
 func (t *Ticket) Close() {
 	t.Account.Close()
 	t.desk.queries.Add(-1)
-	if t.placed {
-		t.desk.places.Release(1)
-		t.desk.longScans.Add(-1)
+	for _, release := range t.releases {
+		release()
 	}
 }

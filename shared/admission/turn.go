@@ -19,10 +19,6 @@ const (
 	longestTurn  = 200 * time.Millisecond
 
 	longestWait = 30 * time.Second
-	// Only some long scans take turns, or under overload each would run out of time.
-	// The others wait for a place, with what they have read of a file.
-	placesForLongScans = 4
-	mostLongScans      = 32
 )
 
 // Worker is one goroutine of a query. It takes turns with those of other queries,
@@ -103,17 +99,4 @@ func (w *Worker) chooseLine(ctx context.Context) (*semaphore.Weighted, error) {
 		return d.long, t.unplaced
 	}
 	return d.long, nil
-}
-
-// takePlace gives a long scan a place until its ticket is closed.
-func (t *Ticket) takePlace(ctx context.Context) (err error) {
-	if t.desk.longScans.Add(1) > mostLongScans {
-		err = problem.Unavailable("%d long scans are under way, which is the limit: try again, or ask what a view can answer", mostLongScans)
-	} else {
-		err = await(ctx, t.desk.places)
-	}
-	if t.placed = err == nil; !t.placed {
-		t.desk.longScans.Add(-1)
-	}
-	return err
 }

@@ -38,7 +38,7 @@ type Request struct {
 	NoCache     bool              `json:"no_cache,omitempty"`
 	NoScan      bool              `json:"no_scan,omitempty"`
 	AllowStale  bool              `json:"allow_stale,omitempty"`
-	Confined    bool              `json:"confined,omitempty"` // as in expr.Scope
+	Customer    string            `json:"customer,omitempty"` // names a caller who must learn nothing of others' events
 }
 
 // Query is a compiled Request. It is safe for concurrent use.
@@ -73,7 +73,7 @@ func Compile(r Request, catalog *view.Catalog, ticket *admission.Ticket) (q *Que
 		return nil, err
 	}
 	scope := q.Dataset.Scope
-	scope.Now, scope.Meter, scope.Confined = r.Now, ticket.Meter, r.Confined
+	scope.Now, scope.Meter, scope.Confined = r.Now, ticket.Meter, r.Customer != ""
 	if q.Rollup, err = rollup.Compile(r.Spec, q.Dataset.Schema.Time.Column, scope); err == nil && q.View != nil {
 		scope.Columns = q.View.Rollup.Keys()
 		q.shortcut, err = q.Rollup.Shortcut(r.OverView, scope)
@@ -89,6 +89,9 @@ func Compile(r Request, catalog *view.Catalog, ticket *admission.Ticket) (q *Que
 // extent. Without indexed, the layer has no rows of the view for the day.
 func (q *Query) Split(day int64, extent calendar.Span, indexed bool) (fromView, fromEvents []calendar.Span, err error) {
 	span := calendar.DayOf(day)
+	if q.Customer != "" { // how the day is divided shows in the reply, and would tell when others' events begin and end
+		extent = span
+	}
 	needed := q.Span.Intersect(span).Intersect(extent)
 	if needed.Empty() {
 		return nil, nil, nil
@@ -131,6 +134,21 @@ func (q *Query) Split(day int64, extent calendar.Span, indexed bool) (fromView, 
 			calendar.GrainName(grain), q.View.Name, calendar.AppendTime(nil, fromEvents[0].From, time.UTC))
 	}
 	return fromView, fromEvents, nil
+}
+
+// TakesWholeRows reports whether the view's rows would answer for a part of the range, whatever the events were.
+func (q *Query) TakesWholeRows(part calendar.Span) bool {
+	if part = part.Intersect(q.Span); part.Empty() {
+		return true
+	}
+	if q.View == nil || q.bucketsSplitEveryRow() {
+		return false
+	}
+	spans := []calendar.Span{part}
+	for _, month := range []time.Month{time.January, time.July} { // for both of a zone's offsets
+		spans = append(spans, q.bucketsAround(time.Date(2025, month, 15, 0, 0, 0, 0, time.UTC).UnixMicro()))
+	}
+	return !slices.ContainsFunc(spans, func(s calendar.Span) bool { return s.From%q.View.Grain != 0 || s.To%q.View.Grain != 0 })
 }
 
 func (q *Query) bucketsSplitEveryRow() bool {

@@ -103,6 +103,7 @@ func TestACustomerGetsTheAnswersOfAServerOfItsOwn(t *testing.T) {
 		sqlPath("select count(*), min(t), max(t) from visits"), sqlPath("select * from visits order by page, t, ms, code limit 5"),
 		sqlPath("select tenant, count(*) from visits where tenant = 'b' or true group by 1"), sqlPath("select sum(code::int) from visits where code::int < 9"),
 		sqlPath("select count(*) from (select 'a' as tenant, page from visits) where tenant = 'a'"), sqlPath("select count(*) from visits") + "&as_of=1",
+		sqlPath("select count(*) from visits where t >= '2024-01-01 00:00:01'"), sqlPath("select count(*) from visits where t >= '2024-01-02'") + "&scan=false",
 		sqlPath("select max(n) from (select page, count(*) as n from visits group by 1)"), sqlPath("select distinct unnest(tags) from visits"),
 	}
 	compare := func() {
@@ -131,6 +132,10 @@ func TestACustomerGetsTheAnswersOfAServerOfItsOwn(t *testing.T) {
 	}
 	for want, org := range map[int]any{400: "a", 800: []string{"a", "b"}, 0: "a' or 'x' = 'x"} {
 		equal(t, fmt.Sprint(org), toJSON(read[answer](shared.getAs(customer(org), "/v1/query?view=pages&metrics=n"), http.StatusOK).Rows), fmt.Sprintf(`[{"n":%d}]`, want))
+	}
+	for _, day := range []string{"2024-01-20", "2025-01-20"} { // others have events on the one
+		shared.getAs(customer("a"), sqlPath("select count(*) from visits where t >= '"+day+" 12:30'")+"&scan=false").problem(http.StatusBadRequest, "whole rows")
+		shared.getAs(customer("a"), "/v1/query?view=pages&granularity=1d&timezone=Asia/Kolkata&scan=false&align=true&from="+day).problem(http.StatusBadRequest, "whole rows")
 	}
 	shared.getAs(customer("a"), sqlPath("select max(_offset) from visits")).problem(http.StatusBadRequest, "no column")
 }
@@ -203,10 +208,25 @@ func TestOnlyASoundJWTIsTaken(t *testing.T) {
 		{mint("HS256", object{"org": "a", "exp": inAnHour(), "nbf": inAnHour() - 1}, bySecret), http.StatusUnauthorized},
 		{mint("HS256", object{"org": "a", "exp": inAnHour(), "aud": "billing"}, bySecret), http.StatusUnauthorized},
 		{mint("HS256", object{"org": "a", "exp": inAnHour()}, signWith(ownToken)), http.StatusUnauthorized},
+		{mint("HS256", object{"org": "a", "exp": time.Now().UnixMilli()}, bySecret), http.StatusUnauthorized},
 		{mint("none", object{"org": "a", "exp": inAnHour()}, func([]byte) []byte { return nil }), http.StatusUnauthorized},
 	} {
 		if r := s.getAs(c.token, "/v1/query?view=pages"); r.status != c.status {
 			t.Errorf("token %d gave %v, want %d", i, r, c.status)
 		}
 	}
+}
+
+func TestACustomerCannotTellWhichDaysHaveExpired(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, rewrite(portal, "visits: {time: t,", "visits: {time: t, retention: {events: 90d, views: forever},")+withOwnToken+customers)
+	s.postAs(ownToken, "/v1/datasets/visits/events", `{"t":"2024-01-01","tenant":"b"}`, `{"t":"2024-03-01","tenant":"b"}`).expect(http.StatusOK)
+	eventually(t, "the days to be sealed", func() bool {
+		s.postAs(ownToken, "/v1/datasets/visits/runs?wait=true").expect(http.StatusOK)
+		return s.getAs(ownToken, sqlPath("select * from visits")).status == http.StatusBadRequest
+	})
+	for _, day := range []string{"2024-01-01", "2024-01-02"} {
+		s.getAs(customer("a"), sqlPath("select * from visits where t::date = '"+day+"'")).problem(http.StatusBadRequest, "through 2024-03-01")
+	}
+	s.getAs(customer("a"), "/v1/query?view=pages&granularity=1d").expect(http.StatusOK)
 }

@@ -3,9 +3,12 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -70,4 +73,28 @@ func TestTokensThatWouldNotHoldAreRefused(t *testing.T) {
 			t.Errorf("got %v, want %q and no token", err, words)
 		}
 	}
+}
+
+func TestALoadCannotHoldOffTheRevocationOfItsToken(t *testing.T) {
+	t.Parallel()
+	s := newServer(t).serveFile(withTokens(hashed("loader", senderToken, "admin"), hashed("reader", readerToken, "read")))
+	body, sender := io.Pipe()
+	defer sender.Close()
+	var reading atomic.Bool
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got100Continue: func() { reading.Store(true) }})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, overHTTP(t, s)+"/v1/datasets/orders/loads/endless", body)
+	must(t, err)
+	request.Header.Set("Authorization", "Bearer "+senderToken)
+	request.Header.Set("Expect", "100-continue")
+	go func() {
+		if r, err := http.DefaultClient.Do(request); err == nil {
+			_ = r.Body.Close()
+		}
+	}()
+	eventually(t, "the load to wait for its body", reading.Load)
+
+	s.edit(withTokens(hashed("reader", readerToken, "read")))
+	s.postAs(ownToken, reloadPath).expect(http.StatusOK)
+	s.getAs(senderToken, "/v1/views").expect(http.StatusUnauthorized)
+	s.getAs(readerToken, "/v1/views").expect(http.StatusOK)
 }

@@ -24,7 +24,14 @@ func TestCostlySQLIsRefusedBeforeItIsPaidFor(t *testing.T) {
 	for i := range 99 {
 		constants = append(constants, fmt.Sprintf("repeat('x', %d)", 9_000_000+i))
 	}
+	doubling := "select id || '" + strings.Repeat("x", 100_000) + "' as a0"
+	for i := range 10 {
+		doubling += fmt.Sprintf(", a%d || a%[1]d as a%d", i, i+1)
+	}
 	for text, words := range map[string]string{
+		doubling + " from e limit 0": "aliases expand",
+		"select len(list_sort(string_split(repeat('a', 9000000), ''))) from e":                         "memory.query",
+		"select count(*) from e where regexp_matches(id::varchar, repeat('[a-z]{1000}', 99))":          "a pattern may have",
 		"select count(*) from e where repeat(id::varchar, 1000000) = 'x'":                              "memory.query",
 		"select count(*) from e where concat(" + repeated("repeat(id::varchar, 10000)", 99) + ") = ''": "memory.query",
 		"select id, min(repeat('x', 3000000)) from e group by 1":                                       "memory.query",
@@ -38,6 +45,18 @@ func TestCostlySQLIsRefusedBeforeItIsPaidFor(t *testing.T) {
 	}
 	s.statement("select " + repeated("count(*)", 1000) + " from e where id in (" + repeated("7", 20_000) + ")").expect(http.StatusOK)
 	equal(t, "what is held afterwards", s.metric("millrace_query_memory_bytes")+s.metric("millrace_queries"), 0)
+}
+
+// Each would take hours.
+func TestASlowSearchEndsWithItsQuery(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, numbered+"query: {timeout: 100ms}")
+	for _, call := range []string{
+		"len(regexp_extract_all(%s, 'a*b|a'))", "len(regexp_split_to_array(%s, 'a*b|a'))", "regexp_replace(%s, 'a*b|a', '', 'g')",
+		"regexp_matches(%s, repeat('a{1,900}', 9) || 'b')", "%s like '%%' || repeat('a_', 4000) || 'b'",
+	} {
+		s.statement("select "+fmt.Sprintf(call, "repeat('a', 2000000)")+" from e").problem(http.StatusGatewayTimeout, "query.timeout")
+	}
 }
 
 // hang starts requests that go on until the function that it returns is called.
@@ -98,6 +117,7 @@ func TestEveryAdminActionIsAudited(t *testing.T) {
 	must(t, s.start(numbered+withOwnToken+"  tokens:\n    reader: {token: "+readerToken+", scopes: [read]}\n    keeper: {token: "+senderToken+", scopes: [admin]}\n"))
 	s.postAs(senderToken, "/v1/datasets/e/events", `{"t":"2024-01-01","id":31337}`).expect(http.StatusOK)
 	s.getAs(senderToken, "/v1/query?view=v").expect(http.StatusOK)
+	s.postAs("revoked", "/v1/datasets/e/runs").expect(http.StatusUnauthorized)
 	s.postAs(readerToken, "/v1/datasets/e/runs").expect(http.StatusForbidden)
 	s.postAs(senderToken, "/v1/datasets/e/erasures", `{"field": "id", "values": ["31337"]}`).expect(http.StatusOK)
 	s.getAs(ownToken, "/v1/datasets/e/erasures").expect(http.StatusOK)
@@ -109,7 +129,8 @@ func TestEveryAdminActionIsAudited(t *testing.T) {
 			lines = append(lines, strings.Replace(rest, " from=192.0.2.1:1234", "", 1))
 		}
 	}
-	equal(t, "the trail", strings.Join(lines, ""), `token=reader action="POST /v1/datasets/e/runs" status=403
+	equal(t, "the trail", strings.Join(lines, ""), `token=(unknown) action="POST /v1/datasets/e/runs" status=401
+token=reader action="POST /v1/datasets/e/runs" status=403
 token=keeper action="POST /v1/datasets/e/erasures" status=begun
 token=keeper action="POST /v1/datasets/e/erasures" status=200
 token=(server) action="GET /v1/datasets/e/erasures" status=200

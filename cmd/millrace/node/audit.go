@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/shared/access"
-	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/config"
 )
 
 // Audit writes a line of the audit trail. On a server with a token it does so whatever the level of the log.
@@ -27,19 +27,34 @@ func (n *Node) Audit(attrs ...any) {
 
 // auditRequest returns what to call at the end of an admin's request. One that changes something gets a line
 // before it too, in case the process dies. Parameters and bodies are left out: an erasure's name a person.
-func (n *Node) auditRequest(c *gin.Context, caller *access.Caller, refusal error) func() {
-	r := c.Request
-	if call, internal := strings.CutPrefix(c.FullPath(), remote.Prefix); internal && refusal == nil &&
+func (n *Node) auditRequest(c *gin.Context, caller *access.Caller) func() {
+	if call, internal := strings.CutPrefix(c.FullPath(), remote.Prefix); internal &&
 		call != "config/switch" && call != "batch/start-run" && call != "batch/cancel-run" && call != "speed/accept-loss" {
 		return func() {} // a part of a query, or of an action that has its line
 	}
+	if c.Request.Method != http.MethodGet {
+		n.auditStatus(c.Request, caller.Name, "begun")
+	}
+	return func() { n.auditStatus(c.Request, caller.Name, c.Writer.Status()) }
+}
+
+// auditRefusal notes a request that only an admin may make. Anyone can send many
+// without a token, or past its limits, so those get a line a second at most.
+func (n *Node) auditRefusal(c *gin.Context, caller *access.Caller, status int) {
+	if c.FullPath() == "" || scopeOf(c.Request.Method, c.FullPath()) != config.AdminScope {
+		return
+	}
+	switch {
+	case caller == nil:
+		n.refusals.Do(func() { n.auditStatus(c.Request, "(unknown)", status) })
+	case status == http.StatusTooManyRequests:
+		n.refusals.Do(func() { n.auditStatus(c.Request, caller.Name, status) })
+	default:
+		n.auditStatus(c.Request, caller.Name, status)
+	}
+}
+
+func (n *Node) auditStatus(r *http.Request, token string, status any) {
 	const longestPath = 512
-	attrs := []any{"token", caller.Name, "from", r.RemoteAddr, "action", r.Method + " " + r.URL.Path[:min(len(r.URL.Path), longestPath)]}
-	if refusal != nil {
-		return func() { n.Audit(append(attrs, "status", problem.From(refusal).Status)...) }
-	}
-	if r.Method != http.MethodGet {
-		n.Audit(append(attrs, "status", "begun")...)
-	}
-	return func() { n.Audit(append(attrs, "status", c.Writer.Status())...) }
+	n.Audit("token", token, "from", r.RemoteAddr, "action", r.Method+" "+r.URL.Path[:min(len(r.URL.Path), longestPath)], "status", status)
 }

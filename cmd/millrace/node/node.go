@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/millrace/millrace/ingest"
 	"github.com/millrace/millrace/querylayer/remote"
@@ -55,6 +56,8 @@ type Node struct {
 	metrics  *prometheus.Registry
 	desk     *admission.Desk
 	caughtUp sync.Map // the datasets whose log the speed layer has reached the end of
+	revoked  revocations
+	refusals rate.Sometimes // in the audit trail
 	quotas   access.Quotas
 	counted  tally // by editions that have ended
 	observer gin.HandlerFunc
@@ -94,6 +97,7 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 		return nil, err
 	}
 	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	n.refusals.Interval = time.Second
 	n.observer, n.desk = n.observe(), admission.NewDesk(n.metrics)
 	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
 	n.measureDisks()
@@ -141,7 +145,7 @@ func (n *Node) startLater(ctx context.Context, d *reload.Definition) {
 // waitFor answers every request but the probe of life and the metrics with the cause of the wait.
 func (n *Node) waitFor(d *reload.Definition, cause error) {
 	waiting := problem.Unavailable("this process has not started: %v", cause)
-	router := n.newRouter(d.Gate, func(context.Context) error { return waiting })
+	router := n.newRouter(d, func(context.Context) error { return waiting })
 	router.NoRoute(func(c *gin.Context) { problem.Write(c.Writer, access.CallerOf(c.Request.Context()).Screen(waiting)) })
 	n.waiting.Store(router)
 }

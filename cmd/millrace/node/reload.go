@@ -64,6 +64,7 @@ func (n *Node) plan(ctx context.Context, id string) (*reload.Plan, error) {
 // Reload logs the plan for the configuration file as it is now, and returns it once it is
 // carried out. Given an id, it fails unless that is the plan's.
 func (n *Node) Reload(ctx context.Context, id string) (*reload.Plan, error) {
+	n.revoke(ctx, id)
 	if !n.reloading.TryAcquire(1) {
 		return nil, problem.New(http.StatusConflict, "another reload is under way: wait for it to end, and try again")
 	}

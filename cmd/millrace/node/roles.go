@@ -86,7 +86,7 @@ func (n *Node) checkRoles() error {
 // startRoles gives the query layer each other layer itself, or a client of it.
 func (n *Node) startRoles(e *edition) {
 	var checks []func(context.Context, *dataset.Handle) error
-	router := n.newRouter(e.Gate, func(ctx context.Context) error {
+	router := n.newRouter(e.Definition, func(ctx context.Context) error {
 		err := n.checkDisks()
 		for _, d := range e.datasets {
 			for _, check := range checks {
@@ -200,7 +200,6 @@ func (n *Node) owner() string {
 func batchOptions(cfg *config.Config, datasets []*dataset.Handle, logger *slog.Logger, metrics prometheus.Registerer) batchlayer.Options {
 	return batchlayer.Options{
 		Datasets: datasets, Archive: cfg.Archive, Housekeeping: cfg.Housekeeping, Memory: cfg.Memory.Recompute, Logger: logger, Metrics: metrics,
-		Spark: sparkOptions(cfg),
 	}
 }
 

@@ -17,19 +17,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/reload"
 )
 
 // Gin's mode is global, and its default prints every route.
 var releaseMode = sync.OnceFunc(func() { gin.SetMode(gin.ReleaseMode) })
 
 // newRouter returns a router with what every role serves: probes, metrics and errors.
-func (n *Node) newRouter(gate *access.Gate, ready func(context.Context) error) *gin.Engine {
+func (n *Node) newRouter(d *reload.Definition, ready func(context.Context) error) *gin.Engine {
 	releaseMode()
 	router := gin.New()
 	router.HandleMethodNotAllowed, router.ForwardedByClientIP = true, false
-	router.Use(n.observer, n.authorize(gate), gin.CustomRecoveryWithWriter(io.Discard, func(c *gin.Context, cause any) {
+	router.Use(n.observer, n.authorize(d), gin.CustomRecoveryWithWriter(io.Discard, func(c *gin.Context, cause any) {
 		n.options.Logger.Error("a request panicked", "route", c.FullPath(), "cause", cause, "stack", string(debug.Stack()))
 		problem.Write(c.Writer, problem.New(http.StatusInternalServerError, "the server met a fault of its own: its log has the details"))
 		c.Abort()
@@ -50,7 +50,7 @@ func (n *Node) newRouter(gate *access.Gate, ready func(context.Context) error) *
 		switch err := ready(c.Request.Context()); {
 		case err == nil:
 			c.JSON(http.StatusOK, gin.H{"status": "ready"})
-		case administers(gate, c.Request, ""):
+		case administers(d.Gate, c.Request, ""):
 			problem.Write(c.Writer, err)
 		default: // the cause may name brokers and buckets
 			problem.Write(c.Writer, problem.Unavailable("this process is not ready: send the token to learn why"))

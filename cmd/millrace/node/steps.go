@@ -31,6 +31,9 @@ func (n *Node) doStep(ctx context.Context, s step, id string) (*reload.Plan, err
 	if s == planStep {
 		return n.planOwn(ctx, id)
 	}
+	if s == prepareStep {
+		n.revoke(ctx, id)
+	}
 	ctx, cancel := whileBoth(ctx, n.life)
 	defer cancel()
 	if err := n.changing.Acquire(ctx, 1); err != nil {

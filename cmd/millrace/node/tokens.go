@@ -10,22 +10,25 @@ import (
 	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/reload"
 )
 
 // authorize asks for a token, if the server has one, on all but the probes and what is the same on every server.
-func (n *Node) authorize(gate *access.Gate) gin.HandlerFunc {
+func (n *Node) authorize(d *reload.Definition) gin.HandlerFunc {
 	public := []string{"/healthz", "/readyz", "/openapi.json", "/"}
 	return func(c *gin.Context) {
 		if slices.Contains(public, c.FullPath()) || strings.HasPrefix(c.FullPath(), "/assets/") {
 			return
 		}
-		caller, err := gate.Identify(c.Request)
+		caller, err := n.revoked.identify(d, c.Request)
 		if err == nil {
 			err = n.serveCaller(c, caller)
-		} else if problem.From(err).Status == http.StatusUnauthorized {
-			c.Header("WWW-Authenticate", "Bearer")
 		}
 		if err != nil {
+			n.auditRefusal(c, caller, problem.From(err).Status)
+			if problem.From(err).Status == http.StatusUnauthorized {
+				c.Header("WWW-Authenticate", "Bearer")
+			}
 			problem.Write(c.Writer, err)
 			c.Abort()
 		}
@@ -42,15 +45,20 @@ func (n *Node) serveCaller(c *gin.Context, caller *access.Caller) error {
 	defer leave()
 	if route != "" { // or it gets a 404 or a 405
 		scope := scopeOf(c.Request.Method, route)
-		if err = permit(caller, scope, route, c.Param("name")); scope == config.AdminScope {
-			defer n.auditRequest(c, caller, err)()
+		if err := permit(caller, scope, route, c.Param("name")); err != nil {
+			return err
+		}
+		if scope == config.AdminScope {
+			defer n.auditRequest(c, caller)()
+		}
+		// An admin may revoke the token by which it reloads.
+		if caller.ID != "" && (scope == config.AdminScope && route != "/v1/config/reload" || route == "/v1/live") {
+			defer n.revoked.watch(c)()
 		}
 	}
-	if err == nil {
-		c.Request = c.Request.WithContext(access.Serving(c.Request.Context(), caller))
-		c.Next()
-	}
-	return err
+	c.Request = c.Request.WithContext(access.Serving(c.Request.Context(), caller))
+	c.Next()
+	return nil
 }
 
 // scopeOf returns what a route needs. One that is not listed needs the most, so that a new one is closed.
