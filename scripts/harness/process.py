@@ -49,13 +49,14 @@ class Process:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Hold it with SIGSTOP for the length of the block."""
-        pid = self.pid
+        pid, child = self.pid, self._child
         os.kill(pid, signal.SIGSTOP)
         try:
             os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
             yield
         finally:
-            os.kill(pid, signal.SIGCONT)
+            if self._child is child:  # it may have been killed meanwhile
+                os.kill(pid, signal.SIGCONT)
 
     def check_alive(self) -> None:
         """Fail if it ended without being told to."""
@@ -76,6 +77,11 @@ class Process:
     def own_memory(self) -> int:
         """Return the bytes that are resident now, without mapped files. Linux only."""
         return self._status_bytes("RssAnon")
+
+    def cpu_seconds(self) -> float:
+        """Return the processor time of this life, in user and kernel mode. Linux only."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def _status_bytes(self, key: str) -> int:
         lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import secrets
 import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,6 +37,12 @@ class Server:
 
     def await_ready(self) -> None:
         wait_until(f"{self.process.name} to be ready", self.ready)
+
+    def metric(self, name: str) -> float:
+        """Add up the series of a Prometheus metric."""
+        with closing(self.client.another()) as client:
+            text = client.fetch("/metrics").decode()
+        return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)$", text, re.MULTILINE)))
 
     def rewrite_config(self, sections: Json) -> None:
         """Replace some sections of the file, for a reload to find."""
@@ -81,6 +88,35 @@ def serve_apart(
 
 
 @contextmanager
+def launch(
+    binary: Path, name: str, config_file: Path, address: str, variables: Mapping[str, str], *options: str
+) -> Iterator[Server]:
+    """Run one process, with its data and its log beside the configuration. It may not be ready yet."""
+    data_dir, log = config_file.with_name(f"{name}-data"), config_file.with_name(f"{name}.log")
+    flags = {"config": config_file, "data-dir": data_dir, "listen": address}
+    command = [str(binary), "serve", "--profiling", *options, *(f"--{flag}={value}" for flag, value in flags.items())]
+    with (
+        running(Process(name, command, log, variables)) as process,
+        closing(Client(address, variables.get("MILLRACE_TOKEN", ""))) as client,
+    ):
+        yield Server(process, client, data_dir, binary, config_file)
+
+
+def credentials(services: Services) -> dict[str, str]:
+    """Return the variables of a deployment on the services, with a new token."""
+    return {"MILLRACE_TOKEN": secrets.token_hex(16), **services.keys}
+
+
+def service_sections(services: Services, route: Route = _direct) -> Json:
+    """Return the sections of a configuration that lead to the services."""
+    endpoint = route("store", services.endpoint.removeprefix("http://"))
+    return {
+        "store": {"url": f"s3://{BUCKET}/{STORE_PREFIX}", "endpoint": f"http://{endpoint}"},
+        "kafka": {"brokers": [route("kafka", services.broker)]},
+    }
+
+
+@contextmanager
 def _serve(
     binary: Path,
     config: Json,
@@ -90,29 +126,20 @@ def _serve(
     route: Route,
 ) -> Iterator[Servers]:
     addresses = dict(zip(processes, free_addresses(len(processes)), strict=True))
-    token, variables = "", {}
+    variables = credentials(services) if services else {}
     if services:
-        token = secrets.token_hex(16)
-        variables = {"MILLRACE_TOKEN": token, **services.keys}
         called = [role for role in ("speed", "serving", "batch") if role in addresses]
-        endpoint = route("store", services.endpoint.removeprefix("http://"))
-        config = config | {
-            "store": {"url": f"s3://{BUCKET}/{STORE_PREFIX}", "endpoint": f"http://{endpoint}"},
-            "kafka": {"brokers": [route("kafka", services.broker)]},
-            "roles": {role: f"http://{route(role, addresses[role])}" for role in called},
-        }
+        urls = {role: f"http://{route(role, addresses[role])}" for role in called}
+        config = config | service_sections(services, route) | {"roles": urls}
     config_file = folder / "millrace.yaml"
     config_file.write_text(json.dumps(config, indent=2))  # JSON is YAML
     servers: dict[str, Server] = {}
     with ExitStack() as stack:
         for name, roles in processes.items():
-            data_dir = folder / f"{name}-data"
-            flags = {"role": ",".join(roles), "config": config_file, "data-dir": data_dir, "listen": addresses[name]}
-            command = [str(binary), "serve", "--profiling", *(f"--{flag}={value}" for flag, value in flags.items())]
-            process = stack.enter_context(running(Process(name, command, folder / f"{name}.log", variables)))
-            client = stack.enter_context(closing(Client(addresses[name], token)))
+            flag = f"--role={','.join(roles)}"
+            server = stack.enter_context(launch(binary, name, config_file, addresses[name], variables, flag))
             keys = [name if role in servers else role for role in roles]
-            servers |= dict.fromkeys(keys, Server(process, client, data_dir, binary, config_file))
+            servers |= dict.fromkeys(keys, server)
         for server in servers.values():
             server.await_ready()
         yield servers

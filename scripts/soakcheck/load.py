@@ -13,8 +13,8 @@ from math import inf
 from threading import Event, Lock
 
 from harness.client import BROKEN_CONNECTION, Client, Json, StatusError
-from harness.failure import expect, in_background, report
-from soakcheck import workload
+from harness.failure import in_background, report
+from soakcheck import calls, workload
 from soakcheck.history import History
 from soakcheck.stage import Stage, clock
 from soakcheck.workload import DATASET, WRITERS, Question
@@ -110,10 +110,7 @@ class Load:
 
     def ask(self, client: Client, question: Question, *, cached: bool = True) -> Json:
         """Ask a question and check its answer."""
-        acknowledged, began = self.history.acknowledged(), clock()
-        body = client.call("POST", question.path, question.body, {} if cached else {"Cache-Control": "no-cache"}).body
-        what = f"the answer at {began} to {question.body}, with {body['meta']},"
-        self.history.check(what, body["rows"], question.span, acknowledged, self.history.sent())
+        body = calls.ask(self.history, client, question, cached=cached)
         self.snapshot = max(self.snapshot, body["meta"]["snapshot"] or 0)
         return body
 
@@ -135,7 +132,7 @@ class Load:
             for number in count():
                 events = workload.events(draw, writer, number)
                 self.history.send(writer, events)
-                while not self._step(name, "writes", client, partial(_post, f"{writer}-{number}", events)):
+                while not self._step(name, "writes", client, partial(calls.post, f"{writer}-{number}", events)):
                     time.sleep(_RETRY_PAUSE)
                 self.history.acknowledge(writer)
                 if self._ending.wait(draw.uniform(0, 2 * _WRITE_PAUSE)):
@@ -155,9 +152,3 @@ class Load:
             while not self._ending.wait(draw.uniform(_RETRY_PAUSE, _RUN_PAUSE)):
                 call = partial(Client.run_batch, dataset=DATASET, full=draw.random() < 0.1)
                 self._step(name, "runs", client, call, _RUN_REFUSALS)
-
-
-def _post(key: str, events: list[Json], client: Client) -> Json:
-    receipt = client.call("POST", f"/v1/datasets/{DATASET}/events", events, {"Idempotency-Key": key}).body
-    expect(f"the receipt of request {key}", (receipt["accepted"], receipt["rejected"]), (len(events), 0))
-    return receipt

@@ -1,0 +1,1 @@
+"""Shards and replicas as real processes, on Kafka and MinIO."""
