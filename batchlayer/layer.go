@@ -33,8 +33,9 @@ type Options struct {
 	Housekeeping config.Housekeeping
 	// Owner is the same after a restart, so that the runs which that ended are known for dead. Without one, they are after half a minute.
 	Owner   string
-	Speed   Speed // nil if there is none to wait for
-	Memory  int64 // bytes of groups, for all running tasks
+	Speed   Speed  // nil if there is none to wait for
+	Memory  int64  // bytes of groups, for all running tasks; on Spark, for each
+	Spark   *Spark // nil to compute in this process
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 	Now     func() time.Time // the wall clock; nil for the machine's
@@ -82,11 +83,15 @@ func New(o Options) *Layer {
 		o.Now = time.Now
 	}
 	workers := int64(runtime.GOMAXPROCS(0))
-	tasks, uploads := semaphore.NewWeighted(workers), semaphore.NewWeighted(mostUploads)
+	local, uploads := localExecutor{semaphore.NewWeighted(workers), int(o.Memory / workers)}, semaphore.NewWeighted(mostUploads)
 	for _, d := range o.Datasets {
 		logger := o.Logger.With("dataset", d.Name)
+		var tasks executor = local
+		if o.Spark != nil {
+			tasks = sparkExecutor{o.Spark, int(o.Memory), logger}
+		}
 		l.runners[d.Name] = &runner{
-			Handle: d, logger: logger, metrics: m, tasks: tasks, taskMemory: int(o.Memory / workers),
+			Handle: d, logger: logger, metrics: m, executor: tasks, taskMemory: local.memory,
 			archiver: newArchiver(d, o.Archive, logger, m), records: records{store: d.Store, dataset: d.Name, owner: cmp.Or(o.Owner, uuid.NewString())},
 			book: rules.Book{Store: d.Store, Dataset: d.Name}, speed: o.Speed, activity: l.activity, uploads: uploads,
 			turn: semaphore.NewWeighted(1), keeper: newKeeper(o.Housekeeping),

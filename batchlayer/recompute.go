@@ -6,13 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
-	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/view"
@@ -96,19 +93,13 @@ func sameDefinitions(m *snapshot.Manifest, d *view.Dataset) bool {
 }
 
 func (r *runner) computeAll(ctx context.Context, run *runs.Run, tasks []*task) error {
-	workers, working := errgroup.WithContext(ctx)
-	for _, t := range tasks {
-		if r.tasks.Acquire(working, 1) != nil {
-			break
-		}
-		workers.Go(problem.Guard(func() error {
-			defer r.tasks.Release(1)
-			err := t.compute(working, r.taskMemory, func(events int) {
-				r.update(run, func() { run.EventsRead += int64(events) })
-			})
-			if err != nil {
-				return err
-			}
+	if len(tasks) == 0 {
+		return ctx.Err()
+	}
+	err := r.executor.compute(ctx, tasks, progress{
+		run:  run.ID,
+		read: func(events int) { r.update(run, func() { run.EventsRead += int64(events) }) },
+		done: func(t *task) {
 			for _, v := range t.views {
 				if failure := t.day.Views[v.ID].Failure; failure != "" {
 					r.logger.Warn("cannot compute a day, so queries will scan it, and retention keeps its events", "view", v.Name, "day", calendar.DayName(t.day.Start), "error", failure)
@@ -118,10 +109,9 @@ func (r *runner) computeAll(ctx context.Context, run *runs.Run, tasks []*task) e
 				run.DaysComputed++
 				run.BytesRead, run.BytesWritten = run.BytesRead+sizeOf(t.files), run.BytesWritten+t.written.Load()
 			})
-			return nil
-		}))
-	}
-	if err := workers.Wait(); err != nil {
+		},
+	})
+	if err != nil {
 		return err
 	}
 	return ctx.Err()

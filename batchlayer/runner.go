@@ -34,7 +34,7 @@ type runner struct {
 	*dataset.Handle
 	archiver   *archiver
 	records    records
-	tasks      *semaphore.Weighted
+	executor   executor
 	taskMemory int
 	logger     *slog.Logger
 	metrics    *metrics

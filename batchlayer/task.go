@@ -60,18 +60,50 @@ func sieveOf(repeats dedupe.Repeats) sieve {
 	return sieve{repeats.Select(eventlog.Selection{}).Columns, func(events *column.Block) (*column.Block, error) { return repeats.Drop(events), nil }}
 }
 
-func (t *task) compute(ctx context.Context, memory int, progress func(events int)) (err error) {
-	if t.excluded, err = t.rules.Compile(t.Master.Schema()); err != nil {
-		return err
-	}
+func (t *task) compute(ctx context.Context, memory int, progress func(events int)) error {
 	if t.sealed != nil && len(t.DedupeBy) > 0 {
+		if err := t.compileRules(); err != nil {
+			return err
+		}
 		return t.withSealedKeys(ctx, func(s sieve) error { return t.write(ctx, memory, s, progress) })
 	}
-	repeats, err := t.repeats(ctx, memory, func(data []byte) error { return t.saveKeys(ctx, data) })
+	repeats, err := t.findRepeats(ctx, memory)
 	if err != nil || len(t.views) == 0 && len(t.rules) == 0 {
 		return err
 	}
 	return t.write(ctx, memory, sieveOf(repeats), progress)
+}
+
+func (t *task) compileRules() (err error) {
+	t.excluded, err = t.rules.Compile(t.Master.Schema())
+	return err
+}
+
+// findRepeats is the part of compute that needs all of a day's files at once.
+func (t *task) findRepeats(ctx context.Context, memory int) (dedupe.Repeats, error) {
+	if err := t.compileRules(); err != nil {
+		return nil, err
+	}
+	return t.repeats(ctx, memory, func(data []byte) error { return t.saveKeys(ctx, data) })
+}
+
+// merge replaces the files that the day has for the task's one view with as few as memory allows.
+func (t *task) merge(ctx context.Context, memory int) error {
+	v := t.views[0]
+	b := &builder{view: v, table: v.Rollup.NewTable()}
+	for _, f := range t.day.Views[v.ID].Files {
+		rows, err := dataset.ReadView(ctx, t.Store, f.Key, v)
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", f.Key, err)
+		}
+		if err = b.add(b.table.AddPartial, rows); err == nil && b.table.Size() > memory {
+			err = t.flush(ctx, b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return t.finish(ctx, []*builder{b})
 }
 
 // write puts the views' rows in files.
@@ -90,6 +122,11 @@ func (t *task) write(ctx context.Context, memory int, s sieve, progress func(eve
 	if err != nil {
 		return err
 	}
+	return t.finish(ctx, builders)
+}
+
+// finish writes what is left in the tables, and gives the day its outputs.
+func (t *task) finish(ctx context.Context, builders []*builder) error {
 	// A small day's time is nearly all spent waiting for the store, so the waits overlap.
 	var writers errgroup.Group
 	for _, b := range builders {
@@ -127,7 +164,7 @@ func (t *task) build(ctx context.Context, s sieve, afterEach func(all []*builder
 		t.day.Excluded += int64(events.Rows - kept.Rows)
 		counted, err := s.firsts(kept)
 		for i := 0; i < len(builders) && err == nil; i++ {
-			err = builders[i].add(counted)
+			err = builders[i].add(builders[i].table.AddEvents, counted)
 		}
 		if err != nil {
 			return err
@@ -143,11 +180,11 @@ func (t *task) build(ctx context.Context, s sieve, afterEach func(all []*builder
 	return builders, nil
 }
 
-func (b *builder) add(events *column.Block) error {
+func (b *builder) add(toTable func(*column.Block) error, rows *column.Block) error {
 	if b.output.Failure != "" {
 		return nil
 	}
-	err := b.table.AddEvents(events)
+	err := toTable(rows)
 	if _, ok := errors.AsType[*expr.EvalError](err); ok {
 		b.output, b.table = snapshot.Output{Failure: err.Error()}, b.view.Rollup.NewTable()
 		return nil

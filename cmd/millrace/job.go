@@ -25,6 +25,7 @@ func jobCommand() *cobra.Command {
 
 It needs the servers' configuration and their store. With Kafka it first archives the topic; with the
 embedded log it covers what the server has archived. Running servers hand off to the snapshot that it publishes.
+With batch.executor: spark, it submits the tasks to Spark, as a server does.
 
 The exit status is 0 if every run succeeded, 3 if one failed, 4 if the job was interrupted, 6 if the
 store cannot be reached, and 1 for any other error.`,

@@ -56,7 +56,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(initCommand(), checkCommand())
 	root.AddCommand(loadCommand(), loadsCommand(), undoCommand(), excludeCommand(), rulesCommand(), withdrawCommand(), rejectsCommand())
 	root.AddCommand(eraseCommand(), erasuresCommand(), runsCommand(), cancelCommand(), snapshotsCommand(), diffCommand(), verifyCommand(), housekeepCommand())
-	root.AddCommand(reloadCommand(), jobCommand(), replayCommand())
+	root.AddCommand(reloadCommand(), jobCommand(), sparkTaskCommand(), replayCommand())
 	root.AddCommand(backupCommand(), restoreCommand())
 	return root
 }

@@ -23,6 +23,7 @@ type Config struct {
 	Views        []View
 	Lookups      []Lookup
 	Archive      Archive
+	Spark        *Spark // nil for the local executor
 	Memory       Memory
 	Query        Query
 	Store        Store
@@ -38,6 +39,8 @@ type Config struct {
 
 	// Variables hides the values of the variables that the file uses, in text that is made from it.
 	Variables secret.Mask
+	// LookupFiles, unless nil, is given the lookups' files as they are compiled, so that Spark's tasks get the same.
+	LookupFiles *LookupFiles
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -105,7 +108,7 @@ func Parse(file string, data []byte, getenv func(string) (string, bool)) (*Confi
 // readConfig hands each top-level key to the function that knows it.
 func readConfig(root node) *Config {
 	top := root.section("datasets", "views", "lookups", "batch", "housekeeping", "memory", "query", "store", "cache", "kafka", "roles", "auth", "alerts", "notify", "http", "tls")
-	batch := top.get("batch").section("schedule", "archive")
+	batch := top.get("batch").section("schedule", "archive", "executor", "spark")
 	c := &Config{
 		Datasets: readDatasets(top.need("datasets", datasetsExample), readSchedule(batch.get("schedule"), defaultSchedule())),
 		Lookups:  readLookups(top.get("lookups")),
@@ -118,6 +121,9 @@ func readConfig(root node) *Config {
 		Roles:    readRoles(top.get("roles")),
 	}
 	c.TLS = readServerTLS(top.get("tls"), c.Roles)
+	if c.Spark = readSpark(batch, c.Store); c.Spark != nil {
+		c.LookupFiles = new(LookupFiles)
+	}
 	c.Housekeeping = readHousekeeping(top.get("housekeeping"))
 	c.Views = readViews(top.get("views"), c.Datasets)
 	c.Targets, c.Origins = readTargets(top.get("notify")), readOrigins(top.get("http"))

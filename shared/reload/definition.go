@@ -4,6 +4,7 @@
 package reload
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -46,20 +47,9 @@ type setting struct{ key, value string }
 
 // Compile checks a configuration's expressions, and reads its lookups.
 func Compile(cfg *config.Config) (*Definition, error) {
-	contents := map[string]hash.Hash{}
-	catalog, err := view.CompileWith(cfg, func(l config.Lookup) (io.ReadCloser, error) {
-		file, err := view.OpenLookup(l)
-		if err != nil {
-			return nil, err
-		}
-		contents[l.Name] = sha256.New()
-		return struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(file, contents[l.Name]), file}, nil
-	})
+	catalog, contents, err := compileCatalog(cfg)
 	if err != nil {
-		return nil, cfg.Variables.Error(err)
+		return nil, err
 	}
 	d := &Definition{Config: cfg, Catalog: catalog}
 	if d.Gate, err = access.NewGate(cfg.Auth, catalog); err != nil {
@@ -80,6 +70,42 @@ func Compile(cfg *config.Config) (*Definition, error) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", d.items))
 	d.ID = hex.EncodeToString(sum[:8])
 	return d, nil
+}
+
+// CompileCatalog is Compile for a process that serves no requests.
+func CompileCatalog(cfg *config.Config) (*view.Catalog, error) {
+	catalog, _, err := compileCatalog(cfg)
+	return catalog, err
+}
+
+// compileCatalog also returns a hash of each lookup's file.
+func compileCatalog(cfg *config.Config) (*view.Catalog, map[string]hash.Hash, error) {
+	hashes, copies := map[string]hash.Hash{}, map[string]*bytes.Buffer{}
+	catalog, err := view.CompileWith(cfg, func(l config.Lookup) (io.ReadCloser, error) {
+		file, err := view.OpenLookup(l)
+		if err != nil {
+			return nil, err
+		}
+		hashes[l.Name] = sha256.New()
+		content := io.TeeReader(file, hashes[l.Name])
+		if cfg.LookupFiles != nil {
+			copies[l.Name] = new(bytes.Buffer)
+			content = io.TeeReader(content, copies[l.Name])
+		}
+		return struct {
+			io.Reader
+			io.Closer
+		}{content, file}, nil
+	})
+	if err != nil {
+		return nil, nil, cfg.Variables.Error(err)
+	}
+	for _, l := range cfg.Lookups {
+		if content := copies[l.Name]; content != nil { // all datasets share the tables
+			cfg.LookupFiles.Keep(catalog.Datasets[0].Scope.Lookups[l.Name], config.LookupFile{Lookup: l, Content: content.Bytes()})
+		}
+	}
+	return catalog, hashes, nil
 }
 
 func datasetItems(d config.Dataset) []item {
@@ -156,7 +182,18 @@ func limitItems(c *config.Config) (items []item) {
 	} {
 		items = append(items, item{kind: "limit", name: s.key, settings: []setting{{value: s.value}}})
 	}
-	return items
+	return append(items, executorItem(c.Spark))
+}
+
+func executorItem(s *config.Spark) item {
+	settings := []setting{{value: "local"}}
+	if s != nil {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q", s.Conf)) // which may hold secrets
+		settings = []setting{
+			{value: "spark"}, {"master", s.Master}, {"submit", s.Submit}, {"split_above", sizeName(s.SplitAbove)}, {"hash of conf", hex.EncodeToString(sum[:2])},
+		}
+	}
+	return item{kind: "limit", name: "batch.executor", settings: settings}
 }
 
 // sizeName is exact, so that no change is rounded away.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -18,9 +19,11 @@ import (
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/eventlog/kafka"
+	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
+	"github.com/millrace/millrace/shared/store/s3"
 	"github.com/millrace/millrace/shared/view"
 )
 
@@ -42,9 +45,9 @@ type JobRun struct {
 
 // Run does a run of each dataset in turn, until one is canceled. It also returns the runs that ended before an error.
 func (j Job) Run(ctx context.Context, names []string) (done []JobRun, err error) {
-	catalog, err := view.Compile(j.Config)
+	catalog, err := reload.CompileCatalog(j.Config)
 	if err != nil {
-		return nil, j.Config.Variables.Error(err)
+		return nil, err
 	}
 	datasets := make([]*view.Dataset, len(names))
 	for i, name := range names {
@@ -125,6 +128,38 @@ func checkDroppedViews(h *dataset.Handle, logger *slog.Logger) error {
 		logger.Warn("the run drops a view that the configuration lacks or defines otherwise; a server that has it scans until its own next run", "view", had.Name)
 	}
 	return nil
+}
+
+// sparkOptions returns nil for the local executor. Of the configuration's secrets, only the store's keys are in it.
+func sparkOptions(cfg *config.Config) *batchlayer.Spark {
+	if cfg.Spark == nil {
+		return nil
+	}
+	access := batchlayer.StoreAccess{Store: cfg.Store, Variables: map[string]string{}}
+	if _, _, remote := cfg.Store.Bucket(); remote {
+		names := []string{"AWS_REGION", "AWS_DEFAULT_REGION"}
+		if !cfg.Store.InstanceRole {
+			names = append(names, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+		}
+		for _, name := range names {
+			access.Variables[name] = os.Getenv(name)
+		}
+	}
+	return &batchlayer.Spark{Spark: *cfg.Spark, Access: access, Lookups: cfg.LookupFiles}
+}
+
+// ServeTask does one task of a run on Spark, as an executor pipes it in.
+func ServeTask(ctx context.Context, in io.Reader, out io.Writer) error {
+	return batchlayer.ServeTask(ctx, in, out, func(access batchlayer.StoreAccess) (store.Store, error) {
+		dir, local := access.Store.Folder()
+		if !local {
+			return s3.New(access.Store, func(name string) string { return access.Variables[name] })
+		}
+		if _, err := os.Stat(dir); err != nil { // opening it would make an empty one
+			return nil, fmt.Errorf("cannot find the store on a Spark executor: %w; mount the folder on every one, or use S3", err)
+		}
+		return store.NewFolder(dir)
+	})
 }
 
 // archivedLog stands in for a log that is out of reach. It ends where master data does.

@@ -200,6 +200,7 @@ func (n *Node) owner() string {
 func batchOptions(cfg *config.Config, datasets []*dataset.Handle, logger *slog.Logger, metrics prometheus.Registerer) batchlayer.Options {
 	return batchlayer.Options{
 		Datasets: datasets, Archive: cfg.Archive, Housekeeping: cfg.Housekeeping, Memory: cfg.Memory.Recompute, Logger: logger, Metrics: metrics,
+		Spark: sparkOptions(cfg),
 	}
 }
 

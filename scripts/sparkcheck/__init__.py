@@ -1,0 +1,1 @@
+"""Batch runs on a real Spark cluster, held against local ones."""
