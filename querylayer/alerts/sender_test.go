@@ -122,7 +122,7 @@ func TestThreeProcessesSendEachMessageOnceToASlowWebhook(t *testing.T) {
 			time.Sleep(3 * time.Second)
 			w.events.Add(1)
 		}
-		w.expectAfter(3*time.Minute, 11)
+		w.expectAfter(2*time.Minute, 11)
 	})
 }
 
@@ -142,7 +142,7 @@ func TestAnotherProcessTakesOverFromASenderThatIsGone(t *testing.T) {
 		w.start("c", withAlert)
 		w.expectAfter(29*time.Second, 0)
 		w.expectAfter(4*time.Second, 1)
-		w.expectAfter(2*time.Minute, 1)
+		w.expectAfter(time.Minute, 1)
 	})
 }
 
@@ -160,10 +160,10 @@ func TestAFormerSenderLeavesTheMessagesToTheNewOne(t *testing.T) {
 		w.start("a", withAlert)
 		time.Sleep(3 * time.Second)
 		w.start("b", withAlert)
-		time.Sleep(2 * time.Minute) // as a's pauses grow, b takes over
+		time.Sleep(70 * time.Second) // as a's pauses grow, b takes over
 		w.refuses.Store(false)
 		w.events.Add(1)
-		w.expectAfter(6*time.Minute, 3)
+		w.expectAfter(100*time.Second, 3)
 	})
 }
 
