@@ -35,7 +35,7 @@ type submission struct {
 }
 
 // secretProperty is the default of spark.redaction.regex, by which Spark hides a value in its UI and logs.
-var secretProperty = regexp.MustCompile(`(?i)secret|password|token|access[.]?key`)
+var secretProperty = regexp.MustCompile(`(?i)secret|password|token|access[.]?key|credential`)
 
 // divide sets apart the properties that must stay off the command line. The others
 // go there, since those that shape the driver's JVM are of no use once it runs.

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		}
 		os.Exit(0)
 	}
-	// The stand-in inherits both. Under the race detector it would sleep for a second as it ends.
+	// Under the race detector the stand-in would sleep for a second as it ends. The token is for it not to inherit.
 	if err := errors.Join(os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"), os.Setenv("AWS_SESSION_TOKEN", "")); err != nil {
 		panic(err)
 	}
