@@ -2,11 +2,14 @@ package remote
 
 import (
 	"context"
+	"net/http"
+	"slices"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/millrace/millrace/querylayer"
 	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/runs"
 )
 
@@ -45,12 +48,30 @@ func (b Batch) StartRun(ctx context.Context, dataset string, force calendar.Span
 
 // GetRun implements querylayer.Batch.
 func (b Batch) GetRun(ctx context.Context, dataset, id string, wait bool) (runs.Run, error) {
-	return call[runs.Run](ctx, b.preferred(), "get-run", arguments{Dataset: dataset, Run: id, Wait: wait})
+	return b.askOfRun(ctx, "get-run", arguments{Dataset: dataset, Run: id, Wait: wait})
 }
 
 // CancelRun implements querylayer.Batch.
 func (b Batch) CancelRun(ctx context.Context, dataset, id string) (runs.Run, error) {
-	return call[runs.Run](ctx, b.preferred(), "cancel-run", arguments{Dataset: dataset, Run: id})
+	return b.askOfRun(ctx, "cancel-run", arguments{Dataset: dataset, Run: id})
+}
+
+// askOfRun turns to the other processes if the preferred one does not know a run, or cannot cancel it:
+// one of them may have started it while that was down.
+func (b Batch) askOfRun(ctx context.Context, method string, args arguments) (runs.Run, error) {
+	first := b.preferred()
+	run, err := call[runs.Run](ctx, first, method, args)
+	if err == nil || !slices.Contains([]int{http.StatusNotFound, http.StatusConflict}, problem.From(err).Status) {
+		return run, err
+	}
+	for _, p := range b.Peers() {
+		if p != first {
+			if found, err := call[runs.Run](ctx, p, method, args); err == nil {
+				return found, nil
+			}
+		}
+	}
+	return run, err
 }
 
 // Overview implements querylayer.Batch.
