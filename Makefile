@@ -8,7 +8,7 @@ SERVICE_FILES = $(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* in
 SERVICE_TESTS = $(shell grep -ohP '^func \KTest\w+' $(SERVICE_FILES) | paste -sd '|')
 PYTHON_TOOL = scripts/with-tools python
 
-.PHONY: build console lint-console test race lint lint-go lint-shell lint-python lint-compose lint-chart format integration service-tests differential api-check bench
+.PHONY: build console lint-console test race lint lint-go lint-shell lint-python lint-compose lint-chart format integration service-tests differential api-check spark-tools bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -21,9 +21,11 @@ test:
 	go test ./...
 
 # Tests of sizes take minutes under the race detector, so only `make test` runs them.
-# The real process would be compiled anew, and without the detector.
+# The real process would be compiled anew, and without the detector. The packages
+# that only compute run under it as part of the server's tests.
 race:
-	CGO_ENABLED=1 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess' ./...
+	CGO_ENABLED=1 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess|TestCostlySQL' \
+		$$(go list ./... | grep -vE '/shared/(aggregate|calendar|column|columnfile|csvfile|event|expr|sql)$$')
 
 lint: lint-go lint-shell lint-python lint-compose lint-chart lint-console
 
@@ -54,13 +56,15 @@ format:
 
 integration:
 	$(PYTHON_TOOL) python -m unittest harness.rows_test soakcheck.history_test soakcheck.resources_test
-	$(MAKE) --jobs=2 --output-sync service-tests differential api-check
+	$(MAKE) --jobs=2 --output-sync service-tests differential api-check spark-tools
 	scripts/console test
 	scripts/cluster --check
+	scripts/shards --quick
+	scripts/spark --quick
 	scripts/flights
 	scripts/flights --cluster minio
 
-# These mostly wait, on SeaweedFS's locks above all, so the differential check runs beside them.
+# These mostly wait, on SeaweedFS's locks above all, so other steps run beside them.
 service-tests:
 	scripts/services run go test -tags integration -count=1 -run '^($(SERVICE_TESTS))$$' $(sort $(dir $(addprefix ./,$(SERVICE_FILES))))
 
@@ -69,6 +73,9 @@ differential:
 
 api-check:
 	scripts/api
+
+spark-tools:
+	scripts/with-tools spark true
 
 # For example: make bench ARGS='--events 1000000 --only ingest'
 bench:
