@@ -118,6 +118,7 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 	defer reader.close()
 	reached, repeats := g.state.Only(g.lane.has), g.keys.Repeats()
 	loaded, unfinished := g.loaded, g.loading || g.midRequest
+	outdated := g.lane.pulse.missed() || g.snapshot.Number < g.lane.pulse.snapshot.Load() || g.state.Loads.Commits < g.lane.Master.LoadsSeen()
 	var w work
 	err := problem.Guard(func() (err error) {
 		w, err = g.plan(q, reader)
@@ -148,6 +149,8 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 		result.Missing = fmt.Sprintf("up to %d of the newest events, which the speed layer has not indexed", behind)
 	} else if unfinished {
 		result.Missing = "part of a request or a load, which the speed layer is indexing"
+	} else if outdated && q.AllowStale {
+		result.Missing = "perhaps the newest rules or loads, which the speed layer has yet to take up"
 	}
 	result.SnapshotID, result.Coverage = g.snapshot.ID, g.lane.coverage(g.snapshot)
 	result.Lost, err = g.lane.Unaccepted(ctx, reached)

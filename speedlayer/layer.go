@@ -27,6 +27,7 @@ type Options struct {
 	Disk     diskspace.Disk // of Dir
 	Datasets []*dataset.Handle
 	Shard    shard.Shard
+	Replica  bool          // other roles may confirm a change without it
 	Memory   int64         // bytes, for all datasets
 	MaxLag   time.Duration // how long a query waits for events that are in the log
 	// Prepare is called before queries switch to a snapshot, so that its files are loaded by then.
@@ -54,7 +55,9 @@ func (l *Layer) Run(ctx context.Context) {
 	var lanes sync.WaitGroup
 	for _, lane := range l.lanes {
 		lanes.Go(func() { lane.run(ctx) })
-		lanes.Go(func() { lane.watchPulse(ctx) })
+		if lane.options.Replica {
+			lanes.Go(func() { lane.watchPulse(ctx) })
+		}
 	}
 	lanes.Wait()
 }

@@ -16,6 +16,10 @@ const loadPoll = 2 * time.Second
 
 // followLoads indexes the loads that master data has and the snapshot lacks, but for backfills.
 func (g *generation) followLoads(ctx context.Context) error {
+	poll := loadPoll
+	if g.lane.options.Replica {
+		poll = pulseEvery
+	}
 	for first := true; ; first = false {
 		var version *master.Version
 		err := retry.Until(ctx, g.lane.logger, "look for loads", func() (err error) {
@@ -30,7 +34,7 @@ func (g *generation) followLoads(ctx context.Context) error {
 		}
 		select {
 		case <-g.newLoads:
-		case <-time.After(loadPoll):
+		case <-time.After(poll):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -10,7 +10,7 @@ import (
 
 const (
 	pulseEvery = 500 * time.Millisecond
-	// longPause is shorter than the silence after which other roles go on without a replica.
+	// longPause is shorter than the time after which other roles go on without a replica that hangs.
 	longPause = 3 * time.Second
 )
 
@@ -27,12 +27,12 @@ func (p *pulse) missed() bool {
 	return last != nil && time.Since(*last) > longPause
 }
 
-// watchPulse looks at the store after each pause, before queries go on.
+// watchPulse keeps queries out after each pause, until it has looked at the store.
 func (l *lane) watchPulse(ctx context.Context) {
 	for l.pulse.beat(); retry.Sleep(ctx, pulseEvery); {
 		missed := l.pulse.missed()
-		if missed {
-			l.lookAtStore(ctx)
+		if missed && retry.Until(ctx, l.logger, "look at the store after a pause", func() error { return l.lookAtStore(ctx) }) != nil {
+			return
 		}
 		if l.pulse.beat(); missed {
 			l.changed.Notify()
@@ -40,12 +40,11 @@ func (l *lane) watchPulse(ctx context.Context) {
 	}
 }
 
-// lookAtStore does without a store that is down, as queries do.
-func (l *lane) lookAtStore(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, longPause)
-	defer cancel()
-	if latest, err := l.Snapshots.Refresh(ctx); err == nil {
+func (l *lane) lookAtStore(ctx context.Context) error {
+	latest, err := l.Snapshots.Refresh(ctx)
+	if err == nil {
 		l.pulse.snapshot.Store(latest.Number)
-		_, _ = l.Master.Latest(ctx) // queries wait for the loads that the table has seen
+		_, err = l.Master.Latest(ctx) // queries wait for the loads that the table has seen
 	}
+	return err
 }

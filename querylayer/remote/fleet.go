@@ -1,11 +1,11 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +15,7 @@ import (
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/retry"
 )
 
 const (
@@ -82,7 +83,7 @@ func failOver[T any](ctx context.Context, replicas []*replica, ask func(context.
 			sound = append(sound, r)
 		}
 	}
-	var first error
+	var causes []string
 	for i, r := range append(sound, failing...) {
 		began := time.Now()
 		if result, err = ask(ctx, r.Peer); ctx.Err() != nil {
@@ -93,16 +94,18 @@ func failOver[T any](ctx context.Context, replicas []*replica, ask func(context.
 		}
 		if r.failing.Store(fallsShort(result, err)); !unavailable(err) {
 			for _, untried := range failing[max(i+1-len(sound), 0):] {
-				retry(ctx, untried, ask)
+				retrial(ctx, untried, ask)
 			}
 			return result, err
 		}
-		first = cmp.Or(first, err)
+		if !slices.Contains(causes, err.Error()) {
+			causes = append(causes, err.Error())
+		}
 	}
-	return result, first
+	return result, problem.New(problem.From(err).Status, "%s", strings.Join(causes, "; "))
 }
 
-func retry[T any](ctx context.Context, r *replica, ask func(context.Context, Peer) (T, error)) {
+func retrial[T any](ctx context.Context, r *replica, ask func(context.Context, Peer) (T, error)) {
 	if !r.retrying.TryLock() {
 		return
 	}
@@ -137,15 +140,16 @@ func onEach(ctx context.Context, shards int, do func(ctx context.Context, ordina
 }
 
 // broadcast makes a call to every process. It passes over those that do not answer, if another replica does:
-// what they are told of is in the store, where they find it when they are back.
-func (f *Fleet) broadcast(ctx context.Context, method string, args arguments) error {
+// what they are told of is in the store, where they find it when they are back, or within the grace if they never left.
+func (f *Fleet) broadcast(ctx context.Context, method string, args arguments, grace time.Duration) error {
 	return onEach(ctx, len(f.shards), func(ctx context.Context, ordinal int) error {
 		replicas := f.shards[ordinal]
 		var silent atomic.Int64
 		return onEach(ctx, len(replicas), func(ctx context.Context, i int) error {
 			_, err := call[struct{}](ctx, replicas[i].Peer, method, args)
 			if errors.Is(err, errSilent) && silent.Add(1) < int64(len(replicas)) {
-				return nil
+				retry.Sleep(ctx, grace)
+				return ctx.Err()
 			}
 			return err
 		})
@@ -157,7 +161,7 @@ func (f *Fleet) preferred() Peer {
 	replicas := f.shards[0]
 	for _, r := range replicas[:len(replicas)-1] {
 		if r.failing.Load() {
-			retry(context.Background(), r, func(context.Context, Peer) (struct{}, error) { return struct{}{}, r.probe() })
+			retrial(context.Background(), r, func(context.Context, Peer) (struct{}, error) { return struct{}{}, r.probe() })
 		} else if r.failing.Store(r.probe() != nil); !r.failing.Load() {
 			return r.Peer
 		}

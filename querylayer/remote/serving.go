@@ -48,5 +48,5 @@ func (s Serving) Partial(ctx context.Context, q *partial.Query, snapshot int64) 
 
 // Prepare implements ServingLayer.
 func (s Serving) Prepare(ctx context.Context, dataset string, snapshot int64) error {
-	return s.broadcast(ctx, "prepare", arguments{Dataset: dataset, Snapshot: snapshot})
+	return s.broadcast(ctx, "prepare", arguments{Dataset: dataset, Snapshot: snapshot}, 0)
 }

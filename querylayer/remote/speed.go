@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -72,6 +73,9 @@ func answer(ctx context.Context, a arguments, queries *engine.Engine, do func(*p
 	return do(q)
 }
 
+// storePoll is more than the time between two of a replica's looks at the store.
+const storePoll = 750 * time.Millisecond
+
 // Speed is the speed layer of other processes.
 type Speed struct{ *Fleet }
 
@@ -105,12 +109,12 @@ func (s Speed) Status(ctx context.Context, dataset string, fresh bool) (partial.
 
 // AwaitHandoff implements engine.Speed.
 func (s Speed) AwaitHandoff(ctx context.Context, dataset string, snapshot int64) error {
-	return s.broadcast(ctx, "await-handoff", arguments{Dataset: dataset, Snapshot: snapshot, Wait: true})
+	return s.broadcast(ctx, "await-handoff", arguments{Dataset: dataset, Snapshot: snapshot, Wait: true}, storePoll)
 }
 
 // AwaitLoads implements engine.Speed.
 func (s Speed) AwaitLoads(ctx context.Context, dataset string) error {
-	return s.broadcast(ctx, "await-loads", arguments{Dataset: dataset, Wait: true})
+	return s.broadcast(ctx, "await-loads", arguments{Dataset: dataset, Wait: true}, storePoll)
 }
 
 // AcceptLoss implements engine.Speed. It goes to one process at a time, as all of them write one document.

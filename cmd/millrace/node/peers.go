@@ -1,6 +1,8 @@
 package node
 
 import (
+	"slices"
+
 	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/shared/config"
 )
@@ -21,4 +23,9 @@ func (n *Node) findPeers() {
 			n.closers = append(n.closers, n.peers[role].Close)
 		}
 	}
+}
+
+// mayBeReplica reports whether some speed shard has several processes, of which this could be one.
+func (n *Node) mayBeReplica() bool {
+	return slices.ContainsFunc(n.addresses(Speed), func(replicas []string) bool { return len(replicas) > 1 })
 }

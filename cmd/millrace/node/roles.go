@@ -162,7 +162,7 @@ func (n *Node) startSpeed(e *edition, router gin.IRoutes, queries *engine.Engine
 	}
 	cfg := e.Config
 	e.speed = speedlayer.New(speedlayer.Options{
-		Dir: e.speedDir, Disk: n.dataDisk(), Datasets: e.datasets, Shard: n.options.Shard, Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
+		Dir: e.speedDir, Disk: n.dataDisk(), Datasets: e.datasets, Shard: n.options.Shard, Replica: n.mayBeReplica(), Memory: cfg.Memory.Speed, MaxLag: cfg.Query.MaxLag, Prepare: serving.Prepare, Logger: n.options.Logger,
 	})
 	e.loops.Go(func() { e.speed.Run(e.life) })
 	layer := everySpeed{e.speed, n}
