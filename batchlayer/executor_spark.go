@@ -16,8 +16,9 @@ import (
 // Spark has runs done by Apache Spark.
 type Spark struct {
 	config.Spark
-	Access  StoreAccess
-	Lookups *config.LookupFiles
+	Access   StoreAccess
+	Lookups  *config.LookupFiles
+	IsSecret func(string) bool
 }
 
 // sparkExecutor does the tasks of a run in one Spark application.
@@ -41,7 +42,7 @@ func (s sparkExecutor) compute(ctx context.Context, tasks []*task, p progress) e
 	}
 	app, err := spark.Start(ctx, spark.Options{
 		Spark: s.Spark.Spark, Name: fmt.Sprintf("millrace %s %s", definition.Dataset, p.run), Logger: s.logger.With("run", p.run),
-		Secret: s.Access, Common: definition,
+		Secret: s.Access, Common: definition, Withhold: s.IsSecret,
 	})
 	if err != nil {
 		return err

@@ -26,6 +26,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Every task is given both, as JSON. Secret is kept off command lines, environments, properties and the driver's disk.
 	Secret, Common any
+	// Withhold says which values of variables spark-submit must not inherit.
+	Withhold func(value string) bool
 }
 
 // Tasks and results are JSON within a string, which the driver passes on unread.

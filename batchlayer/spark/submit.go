@@ -66,7 +66,10 @@ func submit(ctx context.Context, o Options, conf map[string]string, folder strin
 	s := &submission{}
 	s.wanted, s.cancel = context.WithCancel(ctx)
 	command := exec.CommandContext(s.wanted, o.Submit, append(args, script, folder)...)
-	command.Env = slices.DeleteFunc(os.Environ(), withheld.MatchString)
+	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		_, value, _ := strings.Cut(variable, "=")
+		return withheld.MatchString(variable) || o.Withhold(strings.TrimSpace(value))
+	})
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) } // on which Spark releases its executors
 	command.WaitDelay = patience
 	output, input := io.Pipe()

@@ -184,3 +184,12 @@ func parseToken(text string) (string, error) {
 	}
 	return text, nil
 }
+
+// IsSecret reports whether a text is one of the configuration's tokens, keys or passwords.
+func (c *Config) IsSecret(text string) bool {
+	hash := sha256.Sum256([]byte(text))
+	return text != "" && (text == c.Token || c.Kafka != nil && c.Kafka.SASL != nil && text == c.Kafka.SASL.Password ||
+		slices.ContainsFunc(c.Grants, func(g Grant) bool { return g.Hash == hash }) ||
+		slices.ContainsFunc(c.Issuers, func(i Issuer) bool { return i.Secret == text }) ||
+		slices.ContainsFunc(c.Targets, func(t Target) bool { return slices.Contains([]string{t.Webhook, t.Secret, t.Password}, text) }))
+}

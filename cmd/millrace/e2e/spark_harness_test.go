@@ -26,8 +26,9 @@ func TestMain(m *testing.M) {
 		}
 		os.Exit(0)
 	}
-	// Under the race detector the stand-in would sleep for a second as it ends. The token is for it not to inherit.
-	if err := errors.Join(os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"), os.Setenv("AWS_SESSION_TOKEN", "")); err != nil {
+	// Under the race detector the stand-in would sleep for a second as it ends. The secrets are for it not to inherit.
+	if err := errors.Join(os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"), os.Setenv("AWS_SESSION_TOKEN", ""),
+		os.Setenv("WEBHOOK_SECRET", "for-the-webhook-alone")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
