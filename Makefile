@@ -20,12 +20,12 @@ console:
 test:
 	go test ./...
 
-# Tests of sizes take minutes under the race detector, so only `make test` runs them.
+# Tests of sizes take minutes under the race detector, so only `make test` runs them, and all seeds.
 # The real process would be compiled anew, and without the detector. The packages
 # that only compute run under it as part of the server's tests.
 race:
-	CGO_ENABLED=1 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess|TestCostlySQL' \
-		$$(go list ./... | grep -vE '/shared/(aggregate|calendar|column|columnfile|csvfile|event|expr|sql)$$')
+	CGO_ENABLED=1 MILLRACE_SEEDS=2 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess|TestCostlySQL' \
+		$$(go list ./... | grep -vE '/shared/(aggregate|calendar|column|columnfile|csvfile|event|expr|rollup|sql)$$')
 
 lint: lint-go lint-shell lint-python lint-compose lint-chart lint-console
 

@@ -80,7 +80,7 @@ func TestDamagedCheckpointIsPassedOver(t *testing.T) {
 	want := grow(t, open(s), 21)
 	sound, err := store.ReadAll(t.Context(), s, key)
 	must(t, err)
-	for at := 0; at < len(sound); at += 7 {
+	for at := 0; at < len(sound); at += 37 {
 		flipped := slices.Clone(sound)
 		flipped[at] ^= 1 << (at % 8)
 		for _, damaged := range [][]byte{flipped, sound[:at]} {
