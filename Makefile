@@ -4,7 +4,8 @@ FILES = git ls-files --cached --others --exclude-standard
 PYTHON_FILES = $(wildcard $(shell $(FILES) '*.py'))
 SHELL_FILES = $(shell $(FILES) .ci scripts deployments | xargs grep -slE '^\#!.*[/ ](ba)?sh$$')
 # The test files that reach a real Kafka or S3 under the tag `integration`. The others gain nothing from it.
-SERVICE_FILES = $(shell $(FILES) '*_test.go' | xargs grep -slE '^//go:build.* integration|/kafkatest"|KafkaShop|newCluster')
+# scripts/shards does the same for shards.
+SERVICE_FILES = $(shell $(FILES) '*_test.go' | grep -v /shards_test.go | xargs grep -slE '^//go:build.* integration|/kafkatest"|KafkaShop|newCluster')
 SERVICE_TESTS = $(shell grep -ohP '^func \KTest\w+' $(SERVICE_FILES) | paste -sd '|')
 PYTHON_TOOL = scripts/with-tools python
 
@@ -22,10 +23,10 @@ test:
 
 # Tests of sizes take minutes under the race detector, so only `make test` runs them, and all seeds.
 # The real process would be compiled anew, and without the detector. The packages
-# that only compute run under it as part of the server's tests.
+# whose tests mostly compute run under it as part of the server's tests.
 race:
-	CGO_ENABLED=1 MILLRACE_SEEDS=2 go test -race -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess|TestCostlySQL' \
-		$$(go list ./... | grep -vE '/shared/(aggregate|calendar|column|columnfile|csvfile|event|expr|rollup|sql)$$')
+	CGO_ENABLED=1 MILLRACE_SEEDS=2 go test -race -vet=off -skip 'TestAHuge|TestMoreKeysThanFit|TestAQueryKeepsToItsMemory|TestABodyMayHave|TestTheRealProcess|TestCostlySQL' \
+		$$(go list ./... | grep -vE '/shared/(aggregate|calendar|column|columnfile|csvfile|delta|event|expr|rollup|sql)$$')
 
 lint: lint-go lint-shell lint-python lint-compose lint-chart lint-console
 
