@@ -11,9 +11,9 @@ import (
 	"github.com/gin-gonic/gin"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/querylayer/engine"
 	"github.com/millrace/millrace/querylayer/live"
-	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/params"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/shared/view"
 )
 

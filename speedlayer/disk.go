@@ -15,10 +15,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
 
-	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/blockcache"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/diskspace"
+	"github.com/millrace/millrace/speedlayer/badgerdb"
 )
 
 const (

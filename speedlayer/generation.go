@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
@@ -19,6 +18,7 @@ import (
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/snapshot"
+	"github.com/millrace/millrace/speedlayer/badgerdb"
 )
 
 // generation indexes the events past one snapshot's cut.

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/querylayer/trial"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/eventfile"
-	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/view"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/cmd/millrace/client"
-	"github.com/millrace/millrace/shared/reload"
+	"github.com/millrace/millrace/cmd/millrace/reload"
 )
 
 func reloadCommand() *cobra.Command {

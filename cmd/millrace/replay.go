@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace/millrace/cmd/millrace/client"
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/querylayer"
-	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/runs"
 )

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/config"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/querylayer/engine"
-	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/admission"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"

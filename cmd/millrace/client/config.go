@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/millrace/millrace/shared/reload"
+	"github.com/millrace/millrace/cmd/millrace/reload"
 )
 
 // Plan says what a reload of the server's configuration would do.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/querylayer/remote"
-	"github.com/millrace/millrace/shared/access"
 	"github.com/millrace/millrace/shared/config"
 )
 

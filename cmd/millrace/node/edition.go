@@ -13,9 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/millrace/millrace/batchlayer"
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/querylayer/alerts"
 	"github.com/millrace/millrace/shared/dataset"
-	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/speedlayer"
 )
 

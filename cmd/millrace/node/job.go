@@ -14,12 +14,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/millrace/millrace/batchlayer"
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/eventlog/kafka"
-	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"

@@ -7,10 +7,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/eventlog/kafka"
-	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/view"
 )

@@ -10,10 +10,10 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/reload"
 )
 
 // step is a part of a reload, which each process does for itself.

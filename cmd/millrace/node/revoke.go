@@ -10,8 +10,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/millrace/millrace/shared/access"
-	"github.com/millrace/millrace/shared/reload"
+	"github.com/millrace/millrace/cmd/millrace/reload"
+	"github.com/millrace/millrace/querylayer/access"
 )
 
 // revocations lets a reload take tokens away before all else. The rest of it

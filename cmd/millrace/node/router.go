@@ -17,8 +17,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/reload"
 )
 
 // Gin's mode is global, and its default prints every route.

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/reload"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/store"
 )

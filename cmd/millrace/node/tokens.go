@@ -7,10 +7,10 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/cmd/millrace/reload"
+	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/reload"
 )
 
 // authorize asks for a token, if the server has one, on all but the probes and what is the same on every server.

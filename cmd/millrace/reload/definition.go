@@ -17,7 +17,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/millrace/millrace/shared/access"
+	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/view"

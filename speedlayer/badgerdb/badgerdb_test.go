@@ -10,8 +10,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/millrace/millrace/shared/badgerdb"
 	"github.com/millrace/millrace/shared/diskspace"
+	"github.com/millrace/millrace/speedlayer/badgerdb"
 )
 
 func must(t *testing.T, err error) {
