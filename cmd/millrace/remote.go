@@ -32,20 +32,30 @@ func withPatientServer(out *output, work func(c *client.Client, progress *progre
 // withServer gives a command the flags that name a server, and makes work its action.
 func withServer(command *cobra.Command, work func(c *client.Client, args []string) error) {
 	// The variables are not the flags' defaults, because --help would print the token.
-	server := command.Flags().String("server", "", "the server's `URL` (default $"+serverVariable+", or "+defaultServer+")")
-	token := command.Flags().String("token", "", "a bearer `TOKEN` to send (default $"+tokenVariable+")")
-	caFile := command.Flags().String("ca-file", "", "a PEM `FILE` of the authorities that an https:// server is verified by (default $"+caVariable+", or the system's)")
+	command.Flags().String("server", "", "the server's `URL` (default $"+serverVariable+", or "+defaultServer+")")
+	command.Flags().String("token", "", "a bearer `TOKEN` to send (default $"+tokenVariable+")")
+	command.Flags().String("ca-file", "", "a PEM `FILE` of the authorities that an https:// server is verified by (default $"+caVariable+", or the system's)")
 	command.Flags().SortFlags = false
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		c, err := client.New(cmp.Or(*server, os.Getenv(serverVariable), defaultServer), cmp.Or(*token, os.Getenv(tokenVariable)))
-		if file := cmp.Or(*caFile, os.Getenv(caVariable)); err == nil && file != "" {
-			err = c.Trust(file)
-		}
+		c, err := connect(command)
 		if err != nil {
 			return err
 		}
 		return work(c, args)
 	}
+}
+
+// connect returns a client of the server that a command's flags, or else the variables, name.
+func connect(command *cobra.Command) (*client.Client, error) {
+	setting := func(flag, variable string) string {
+		value, _ := command.Flags().GetString(flag)
+		return cmp.Or(value, os.Getenv(variable))
+	}
+	c, err := client.New(cmp.Or(setting("server", serverVariable), defaultServer), setting("token", tokenVariable))
+	if file := setting("ca-file", caVariable); err == nil && file != "" {
+		err = c.Trust(file)
+	}
+	return c, err
 }
 
 // persist makes a command's last call to a patient server, and ends the progress.

@@ -49,6 +49,11 @@ func (c *Client) Dataset(ctx context.Context, name string) (Reply[querylayer.Dat
 	return call[querylayer.DatasetInfo](ctx, c, http.MethodGet, datasetPath(name), nil)
 }
 
+// Views describes every view.
+func (c *Client) Views(ctx context.Context) (Reply[struct{ Views []querylayer.ViewInfo }], error) {
+	return call[struct{ Views []querylayer.ViewInfo }](ctx, c, http.MethodGet, "/v1/views", nil)
+}
+
 // Force names the days that a run computes even if they did not change.
 type Force struct {
 	Full bool   `json:"full,omitempty"`

@@ -9,7 +9,17 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
+
+	"github.com/millrace/millrace/cmd/millrace/version"
 )
+
+func buildInfo() prometheus.Collector {
+	build := version.Current()
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "millrace_build_info", Help: "Always 1. Its labels name the program's build.",
+		ConstLabels: prometheus.Labels{"version": build.Version, "commit": build.Commit},
+	}, func() float64 { return 1 })
+}
 
 // tally is series of metrics, by name and labels. Each edition's layers count from
 // zero in a registry of their own; a tally adds them up, so that no counter falls at a reload.

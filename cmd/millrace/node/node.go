@@ -96,7 +96,7 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 	if err := n.checkRoles(); err != nil {
 		return nil, err
 	}
-	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), buildInfo())
 	n.refusals.Interval = time.Second
 	n.observer, n.desk = n.observe(), admission.NewDesk(n.metrics)
 	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
