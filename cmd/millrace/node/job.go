@@ -145,7 +145,7 @@ func sparkOptions(cfg *config.Config) *batchlayer.Spark {
 			access.Variables[name] = os.Getenv(name)
 		}
 	}
-	return &batchlayer.Spark{Spark: *cfg.Spark, Access: access, Lookups: cfg.LookupFiles, IsSecret: cfg.IsSecret}
+	return &batchlayer.Spark{Spark: *cfg.Spark, Access: access, IsSecret: cfg.IsSecret}
 }
 
 // ServeTask does one task of a run on Spark, as an executor pipes it in.
