@@ -76,6 +76,7 @@ services:
     command: >-
       /opt/kafka/bin/kafka-topics.sh --bootstrap-server=kafka:19092
       --create --if-not-exists --topic=shop --partitions=4 --replication-factor=1
+      --config=max.message.bytes=67108864
     depends_on:
       kafka: {condition: service_healthy}
 

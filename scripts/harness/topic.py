@@ -29,7 +29,8 @@ class Topic:
         # between may never write them, and every consumer then sees that transaction end as the next one does.
         self.ending_transaction = Lock()
         admin = AdminClient(self._settings())
-        admin.create_topics([NewTopic(name, partitions, 1)])[name].result(PATIENCE)
+        topic = NewTopic(name, partitions, 1, config={"max.message.bytes": str(64 << 20)})  # as Millrace's own have
+        admin.create_topics([topic])[name].result(PATIENCE)
 
     def kcat(self, ndjson: Path, codec: str) -> None:
         """Write a record for each line, exactly once."""
