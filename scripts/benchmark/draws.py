@@ -18,3 +18,11 @@ class Draws:
     def rank(self, size: int) -> str:
         """From 1 to size, with rank k about 1/k as likely as the first."""
         return f"floor(exp({self()} * ln({size + 1})))::int"
+
+    def below(self, size: int) -> str:
+        """From 0 to size - 1."""
+        return f"floor({size} * {self()})::bigint"
+
+    def sometimes(self, share: float, value: str) -> str:
+        """The value for that share of events, and null for the rest."""
+        return f"if({self()} < {share}, {value}, null)"

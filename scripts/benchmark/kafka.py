@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,8 +27,11 @@ class Delay:
 
 
 class OnKafka(Millrace):
-    def __init__(self, servers: Servers, workload: Workload, folder: Path, topic: Topic) -> None:
+    def __init__(
+        self, servers: Servers, workload: Workload, folder: Path, topic: Topic, keys: Mapping[str, str]
+    ) -> None:
         super().__init__(servers, workload, folder)
+        self.variables |= keys
         self._count = workload.count
         self._topic = topic
 
@@ -39,7 +42,7 @@ class OnKafka(Millrace):
             self._topic.kcat(body.path, "lz4")
         began = time.perf_counter()
         self.start()
-        self._await_queryable(bodies)
+        self.await_queryable(bodies)
         return time.perf_counter() - began
 
     def follow(self, bodies: Sequence[Body], rate: int) -> Delay:
@@ -53,7 +56,7 @@ class OnKafka(Millrace):
             "count": json.dumps(self._count),
         }
         delay = Delay(**self._run_load("scripts/topicload", flags, [body.path for body in bodies]))
-        self._await_queryable(bodies)
+        self.await_queryable(bodies)
         return delay
 
 
@@ -62,6 +65,6 @@ def start(binary: Path, serve: Serve, workload: Workload, folder: Path) -> Itera
     with services.start(folder, "minio") as started:
         topic = Topic(started.broker, workload.name, PARTITIONS)
         with serve(binary, workload.config, folder, started) as servers:
-            engine = OnKafka(servers, workload, folder, topic)
+            engine = OnKafka(servers, workload, folder, topic, started.keys)
             engine.settle()  # so that no run at start-up takes a share of the first events
             yield engine

@@ -44,9 +44,11 @@ class Millrace:
     """
 
     def __init__(self, servers: Servers, workload: Workload, folder: Path) -> None:
-        self._servers = servers
+        self.server = servers["query"]
         self._ingest = servers["ingest"].client
-        self._client = servers["query"].client
+        self._client = self.server.client
+        # What the command line needs to reach the server.
+        self.variables = {"MILLRACE_SERVER": f"http://{self._client.address}", "MILLRACE_TOKEN": self._client.token}
         self._processes = {server.process for server in servers.values()}
         self._dataset = workload.name
         self._folder = folder
@@ -66,23 +68,34 @@ class Millrace:
         with ThreadPoolExecutor(writers) as pool:
             list(pool.map(write, [every[writer::writers] for writer in range(writers)]))
         self._duplicates += sum(len(body.events) for body in resent)
-        self._await_queryable(bodies)
+        self.await_queryable(bodies)
 
     def send(self, body: Body) -> None:
         """Return at the acknowledgement, which leaves any wait for the speed layer to the next query."""
         expect("accepted", self._ingest.send_file(self._dataset, body.path), len(body.events))
         self._sent += len(body.events)
 
-    def load(self, file: Path, events: int) -> float:
-        """Return the seconds of `millrace load`, from its start until it exits, when queries must count the file."""
-        command = [str(self._servers["query"].binary), "load", self._dataset, str(file), "--output=json"]
-        variables = {"MILLRACE_SERVER": f"http://{self._client.address}", "MILLRACE_TOKEN": self._client.token}
+    def post(self, body: Body, headers: Mapping[str, str]) -> None:
+        """Send a body of any kind, and return once its events are queryable."""
+        with closing(self._ingest.another()) as client:
+            reply = client.upload("POST", f"/v1/datasets/{self._dataset}/events", body.path, headers)
+        expect("accepted", reply.body["accepted"], len(body.events))
+        self.await_queryable([body])
+
+    def command(self, *arguments: str) -> tuple[str, float]:
+        """Run `millrace` against the server. Return what it prints, and the seconds until it exits."""
+        command, environment = [str(self.server.binary), *arguments], os.environ | self.variables
         began = time.perf_counter()
-        result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - began
         if result.returncode:
-            raise CheckError(f"millrace load exited with status {result.returncode}: {result.stderr}")
-        (load,) = json.loads(result.stdout)["loads"]
+            raise CheckError(f"millrace {arguments[0]} exited with status {result.returncode}: {result.stderr}")
+        return result.stdout, seconds
+
+    def load(self, file: Path, events: int) -> float:
+        """Return the seconds of `millrace load`, from its start until it exits, when queries must count the file."""
+        output, seconds = self.command("load", self._dataset, str(file), "--output=json")
+        (load,) = json.loads(output)["loads"]
         expect("(accepted, rejected)", (load["accepted"], load["rejected"]), (events, 0))
         self._sent += events
         if load["backfill"]:
@@ -100,7 +113,7 @@ class Millrace:
             "clients": clients,
         }
         load = Load(**self._run_load("scripts/postload", flags))
-        self._await_queryable([body])
+        self.await_queryable([body])
         return load
 
     def ask_for(self, seconds: float, requests: Sequence[Json], clients: int) -> Asked:
@@ -144,7 +157,7 @@ class Millrace:
     def start(self) -> None:
         for process in self._processes:
             process.start()
-        self._servers["query"].await_ready()
+        self.server.await_ready()
 
     def peak_memory(self) -> int:
         return sum(process.peak_memory() for process in self._processes)
@@ -168,7 +181,7 @@ class Millrace:
         output = subprocess.check_output(command, env=os.environ | {"MILLRACE_TOKEN": self._client.token})
         return dict(json.loads(output))
 
-    def _await_queryable(self, bodies: Sequence[Body]) -> None:
+    def await_queryable(self, bodies: Sequence[Body]) -> None:
         """Like a query, the catalog waits for the speed layer, and gives 503 while that is far behind."""
         self._sent += sum(len(body.events) for body in bodies)
         self._client.close()

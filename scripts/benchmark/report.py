@@ -65,6 +65,13 @@ def load(file: Path) -> list[Column]:
         raise CheckError(f"cannot read figures from {file}: {error!r}; --save writes such a file") from error
 
 
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Return an aligned Markdown table, whose header is the first row."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in ruled)
+
+
 def render(lines: Sequence[str], columns: Sequence[Column], peers: Collection[str], began: str) -> str:
     """Return Markdown. The verdicts are on the first engine that is not a peer."""
     ours = next((column.figures for column in columns if column.engine not in peers), {})
@@ -75,13 +82,11 @@ def render(lines: Sequence[str], columns: Sequence[Column], peers: Collection[st
         if any(cells):
             best = min((figures[line] for figures in theirs if line in figures), default=None)
             rows.append([line, *cells, *_verdict(line, ours.get(line), best)])
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
     text = [
         f"{columns[0].events:,} {columns[0].workload} events. Ratio is the better peer's figure over Millrace's.",
         "",
+        table(rows),
     ]
-    text += ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
     text += ["", f"Measured at {began} on {machine()}.", _METHOD, ""]
     for column in columns:
         origin = f" (*from another run, at {column.began} on {column.machine})" if column.began != began else ""

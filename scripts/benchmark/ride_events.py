@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 
 from benchmark.draws import DAY_MS, Draws
-from harness.oracle import literal
+from benchmark.spellings import text_list
 
 _PLACES = ["São Paulo", "Zürich", "東京", "Kraków", "Москва", "L'Aquila", "القاهرة", "Cork", "İzmir", "서울"]
 _QUARTERS = ["Centre", "North", "South", "East", "West", "Airport", "Old Town", "Harbour", "Süd/Ost", 'the "Heights"']
@@ -23,22 +23,12 @@ _NOTES = [
 ]
 
 
-def _list(texts: list[str]) -> str:
-    return f"[{', '.join(map(literal, texts))}]"
-
-
 def generate(events: int) -> str:
     draw = Draws()
 
-    def below(size: int) -> str:
-        return f"floor({size} * {draw()})::bigint"
-
     def one_of(texts: list[str]) -> str:
         """The first is about twice as likely as the last."""
-        return f"{_list(texts)}[floor({len(texts)} * (pow(2, {draw()}) - 1))::int + 1]"
-
-    def sometimes(share: float, value: str) -> str:
-        return f"if({draw()} < {share}, {value}, null)"
+        return f"{text_list(texts)}[floor({len(texts)} * (pow(2, {draw()}) - 1))::int + 1]"
 
     def money(cents: str) -> str:
         return f"(({cents})::bigint * 0.01)::decimal(12, 2)"
@@ -50,20 +40,20 @@ def generate(events: int) -> str:
         "ride_id": "md5(seq::text)::uuid::text",
         "state": f"['completed', 'canceled', 'test'][1 + ({draw()} < 0.12)::int * (1 + ({draw()} < 0.1)::int)]",
         "city": one_of(CITIES),
-        "zone": below(40),
+        "zone": draw.below(40),
         "product": one_of(["Basic", "Comfort", "Van", "Share", "Moto", "Première"]),
         "electric": f"{draw()} < 0.35",
-        "payment": sometimes(0.92, one_of(["card", "cash", "wallet", "invoice"])),
+        "payment": draw.sometimes(0.92, one_of(["card", "cash", "wallet", "invoice"])),
         "amount": money(f"350 + 9000 * {draw()} * {draw()}"),
-        "tip": sometimes(0.4, money(below(800))),
+        "tip": draw.sometimes(0.4, money(draw.below(800))),
         "km": f"round(0.3 + 40 * {draw()} * {draw()}, 3)",
-        "wait_s": sometimes(0.97, f"20 + {below(1500)}"),
-        "rating": sometimes(0.6, f"5 - floor(5 * {draw()} ** 3)::bigint"),
-        "driver": f"100000 + {below(60_000)}",
+        "wait_s": draw.sometimes(0.97, f"20 + {draw.below(1500)}"),
+        "rating": draw.sometimes(0.6, f"5 - floor(5 * {draw()} ** 3)::bigint"),
+        "driver": f"100000 + {draw.below(60_000)}",
         "fleet": "driver % 1500",
-        "rider": f"concat('rider-', hex(hash({below(3_000_000)})))",
-        "note": sometimes(0.15, one_of(_NOTES)),
-        "app": below(3),
+        "rider": f"concat('rider-', hex(hash({draw.below(3_000_000)})))",
+        "note": draw.sometimes(0.15, one_of(_NOTES)),
+        "app": draw.below(3),
     }
     listed = ", ".join(f"{sql} as {name}" for name, sql in columns.items())
     return f"select seq, {listed} from range({events}) arrivals(seq)"
@@ -76,7 +66,7 @@ _Shape = Mapping[str, "str | _Shape"]
 def _shape(*, ascii_only: bool) -> _Shape:
     def text(column: str, values: list[str]) -> str:
         spelled = [json.dumps(value, ensure_ascii=ascii_only) for value in values]
-        return f"{_list(spelled)}[list_position({_list(values)}, {column})]"
+        return f"{text_list(spelled)}[list_position({text_list(values)}, {column})]"
 
     def plain(column: str) -> str:
         return f"""'"' || {column} || '"'"""

@@ -1,8 +1,15 @@
 """SQL that the workloads share."""
 
+from collections.abc import Iterable
+
 from benchmark.workload import Query
+from harness.oracle import literal
 
 _REGISTERS = 2**14
+
+
+def text_list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(literal, texts))}]"
 
 
 def scan(sql: str, dataset: str) -> Query:

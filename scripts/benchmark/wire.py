@@ -13,11 +13,23 @@ from harness.client import Json
 from harness.failure import CheckError
 from harness.rows import Row
 
+UNCACHED = "Cache-Control: no-cache\r\n"
+
 
 @dataclass(frozen=True)
 class Answer:
     rows: list[Row]
+    meta: Json
     seconds: float
+
+    @staticmethod
+    def of(body: bytes, seconds: float) -> "Answer":
+        reply = json.loads(body, parse_float=Decimal)
+        return Answer(reply["rows"], reply["meta"], seconds)
+
+
+def path_of(request: Json) -> str:
+    return "/v1/sql" if "sql" in request else "/v1/query"
 
 
 class Wire:
@@ -29,19 +41,18 @@ class Wire:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._buffer = memoryview(bytearray(1 << 20))
         self._headers = f"Host: {address}\r\n" + (f"Authorization: Bearer {token}\r\n" if token else "")
-        self._exchange("GET /healthz", "", b"")  # so that no timed request waits to be accepted
+        self.exchange("GET /healthz", "")  # so that no timed request waits to be accepted
 
     def close(self) -> None:
         self._socket.close()
 
     def ask(self, request: Json, *, cached: bool = False) -> Answer:
         """Send a query, or a statement if the request has `sql`."""
-        headers = "Content-Type: application/json\r\n" + ("" if cached else "Cache-Control: no-cache\r\n")
-        path = "/v1/sql" if "sql" in request else "/v1/query"
-        body, seconds = self._exchange(f"POST {path}", headers, json.dumps(request).encode())
-        return Answer(json.loads(body, parse_float=Decimal)["rows"], seconds)
+        headers = "Content-Type: application/json\r\n" + ("" if cached else UNCACHED)
+        return Answer.of(*self.exchange(f"POST {path_of(request)}", headers, json.dumps(request).encode()))
 
-    def _exchange(self, call: str, headers: str, body: bytes) -> tuple[bytes, float]:
+    def exchange(self, call: str, headers: str, body: bytes = b"") -> tuple[bytes, float]:
+        """Send a method and path, lines of headers and a body. Return the reply's body, and the seconds."""
         message = f"{call} HTTP/1.1\r\n{self._headers}{headers}Content-Length: {len(body)}\r\n\r\n".encode() + body
         received = bytearray()
         began = time.perf_counter()
@@ -60,9 +71,11 @@ class Wire:
 
 def _is_whole(reply: bytearray) -> bool:
     """Tell without a parser, whose time would count against a reply that comes in pieces."""
-    head, separator, body = reply.partition(b"\r\n\r\n")
-    _, sized, rest = head.lower().partition(b"\r\ncontent-length:")
-    return bool(separator) and (len(body) == int(rest.split()[0]) if sized else reply.endswith(b"\r\n0\r\n\r\n"))
+    head = reply.find(b"\r\n\r\n")
+    if head < 0:
+        return False
+    _, sized, rest = reply[:head].lower().partition(b"\r\ncontent-length:")
+    return len(reply) - head - 4 == int(rest.split()[0]) if sized else reply.endswith(b"\r\n0\r\n\r\n")
 
 
 @dataclass(frozen=True)

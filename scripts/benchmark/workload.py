@@ -40,6 +40,7 @@ class Schema:
     insert: str  # NDJSON, or for DuckDB any {layout} of JSON
     insert_csv: str  # for DuckDB with a {delimiter}
     views: Mapping[str, View]
+    setup: Sequence[str] = ()  # statements that make any further tables
 
 
 @dataclass(frozen=True)
@@ -59,4 +60,9 @@ class Workload:
         """Return a select list of the time and the declared fields alone: for Parquet if typed, or else for CSV."""
         dataset = self.config["datasets"][self.name]
         time = dataset["time"] if isinstance(dataset["time"], str) else dataset["time"]["field"]
-        return ", ".join([time if typed else f"{self.sent_time} as {time}", *dataset["fields"]])
+        if typed:
+            return ", ".join([time, *dataset["fields"]])
+        cells = (
+            f"to_json({name}) as {name}" if kind == "string[]" else name for name, kind in dataset["fields"].items()
+        )
+        return ", ".join([f"{self.sent_time} as {time}", *cells])

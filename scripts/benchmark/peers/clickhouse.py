@@ -36,6 +36,8 @@ class ClickHouse(Peer):
         plain_columns = re.sub(r"LowCardinality\((\S+)\)", r"\1", schema.columns)
         for lake, columns in zip(_LAKES, (schema.columns, plain_columns), strict=True):
             self._main.query(f"create table {lake} ({columns}) engine File(Parquet, {literal(parquet)})")
+        for statement in schema.setup:
+            self._main.query(statement)
         for name, view in self._views.items():
             engine = f"AggregatingMergeTree order by ({view.order}) settings allow_nullable_key = 1"
             self._main.query(f"create table {name} engine {engine} empty as {view.over('events')}")

@@ -31,6 +31,8 @@ class DuckDB(Peer):
         self._main.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false")
         self._main.execute("set parquet_metadata_cache = true")
         self._main.execute(f"create table events ({schema.columns}); create view lake as from {literal(parquet)}")
+        for statement in schema.setup:
+            self._main.execute(statement)
         for name, view in self._views.items():
             self._main.execute(f"create table {name} as {view.over('events')}")
 

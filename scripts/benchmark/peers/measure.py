@@ -16,12 +16,19 @@ from benchmark.peers.peer import CORES, Peer, in_child
 from benchmark.trial import WRITERS, Figures, empty_folder, timed
 from benchmark.workload import Query
 from harness.failure import CheckError, expect
-from harness.rows import Bound, compare
+from harness.rows import Bound, Row, compare
 
 # A peer has no speed layer, and a cached result would be stale, so its plain query stands for all three.
 _GROUPS = ("batch", "speed", "refresh")
 _LEAST_ERROR_ALLOWED = 0.02
 _TRIES = 3
+
+
+def check_rows(peer: str, query: Query, rows: Sequence[Sequence[object]], truth: Sequence[Row]) -> None:
+    """Fail unless a peer's rows, which have no names, are right."""
+    columns = list(truth[0]) if truth else []
+    bounds = {column: Bound(max(bound.each, _LEAST_ERROR_ALLOWED)) for column, bound in query.bounds.items()}
+    compare(f"{query.name} on {peer}", [dict(zip(columns, row, strict=False)) for row in rows], truth, bounds)
 
 
 class Measure:
@@ -121,12 +128,9 @@ class Measure:
 
     def _times(self, peer: Peer, query: Query, sql: str, threads: int, repeats: int) -> list[float]:
         truth = self._events.truth(query)
-        columns = list(truth[0]) if truth else []
-        bounds = {column: Bound(max(bound.each, _LEAST_ERROR_ALLOWED)) for column, bound in query.bounds.items()}
         results = peer.ask(sql, threads, repeats)
         for rows, _ in results:
-            named = [dict(zip(columns, row, strict=False)) for row in rows]
-            compare(f"{query.name} on {self._kind.name}", named, truth, bounds)
+            check_rows(self._kind.name, query, rows, truth)
         return [seconds for _, seconds in results]
 
     @contextmanager

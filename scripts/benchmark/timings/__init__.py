@@ -1,0 +1,1 @@
+"""A time for every feature, on a workload of its own, so that the slowest stand out."""
