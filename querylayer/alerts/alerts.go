@@ -83,7 +83,7 @@ func (s *Service) Run(ctx context.Context) {
 	}
 	start(s.watches)
 	_ = retry.Until(ctx, s.options.Logger, "look for alerts that were removed", func() error { // it fails only when ctx ends
-		watches, err := s.unfinished(ctx)
+		watches, err := s.removedWatches(ctx, unfinished)
 		start(watches)
 		return err
 	})

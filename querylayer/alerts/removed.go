@@ -20,8 +20,11 @@ func (removed) find(context.Context, state, bool) (findings, memory, bool, error
 	return nil, memory{}, false, nil
 }
 
-// unfinished returns a watch for each alert that is no longer declared, and has something left to say.
-func (s *Service) unfinished(ctx context.Context) (watches []*watch, err error) {
+// unfinished reports whether an alert has something left to say.
+func unfinished(last state) bool { return len(last.Firing) > 0 || len(last.Outbox) > 0 }
+
+// removedWatches returns a watch for each alert that is no longer declared, and whose last state is wanted.
+func (s *Service) removedWatches(ctx context.Context, wanted func(state) bool) (watches []*watch, err error) {
 	infos, err := s.options.Store.List(ctx, folder, "")
 	if err != nil {
 		return nil, err
@@ -41,7 +44,7 @@ func (s *Service) unfinished(ctx context.Context) (watches []*watch, err error) 
 		notify := slices.DeleteFunc(slices.Clone(last.Of.Notify), func(target string) bool {
 			return !slices.ContainsFunc(s.options.Targets, func(t config.Target) bool { return t.Name == target })
 		})
-		if len(last.Firing) > 0 || len(last.Outbox) > 0 && len(notify) > 0 {
+		if wanted(last) {
 			w := newWatch(&view.Alert{Alert: config.Alert{Name: name, Dataset: last.Of.Dataset, Notify: notify}}, s.options)
 			w.check, watches = removed{last.Of.Condition}, append(watches, w)
 		}

@@ -1,26 +1,15 @@
 package alerts
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/millrace/millrace/shared/config"
-	"github.com/millrace/millrace/shared/store"
 )
 
 const (
-	format      = 1
 	historyKept = 100
-	statesKept  = 100
 	// mostSkew is how far the clocks of two processes may differ. Going back by less would only repeat changes.
 	mostSkew = time.Minute
 
@@ -111,55 +100,7 @@ type state struct {
 	Outbox  []letter `json:"outbox"`
 	Sender  claim    `json:"sender,omitzero"`
 	History []Change `json:"history"`
+	Erasure erasure  `json:"erasure,omitempty"`
 
 	number int64
-}
-
-// journal keeps the versions of an alert's state.
-type journal struct {
-	store  store.Store
-	prefix string
-}
-
-const folder = "alerts/"
-
-func journalOf(s store.Store, alert string) journal { return journal{s, folder + alert + "/"} }
-
-func (j journal) key(number int64) string { return fmt.Sprintf("%s%020d.json", j.prefix, number) }
-
-func (j journal) read(ctx context.Context) (state, error) {
-	infos, err := j.store.List(ctx, j.prefix, "")
-	if err != nil || len(infos) == 0 {
-		return state{}, err
-	}
-	key := infos[len(infos)-1].Key
-	s, err := store.GetJSON[state](ctx, j.store, key, format)
-	if err == nil {
-		s.number, err = strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
-	}
-	return s, err
-}
-
-// overtaken reports whether a write failed because another process was first.
-func overtaken(err error) bool {
-	return errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrNotFound)
-}
-
-// write stores the version after the one that s was made from. It fails if another process did so first.
-func (j journal) write(ctx context.Context, s state) (state, error) {
-	if s.number > 0 { // once this one is deleted, the next number may be free again
-		object, err := j.store.Open(ctx, j.key(s.number))
-		if err != nil {
-			return s, err
-		}
-		_ = object.Close()
-	}
-	s.number, s.Writer = s.number+1, uuid.NewString()
-	if err := store.CommitJSON(ctx, j.store, j.key(s.number), format, s); err != nil {
-		return s, err
-	}
-	if s.number > statesKept {
-		_ = j.store.Delete(ctx, j.key(s.number-statesKept)) // one that stays does no harm
-	}
-	return s, nil
 }

@@ -47,6 +47,8 @@ type watch struct {
 	targets []config.Target
 	logger  *slog.Logger
 
+	checking sync.Mutex // an erasure checks too
+
 	writing sync.Mutex // held while state is replaced
 	saved   time.Time
 	tenure  tenure
@@ -162,10 +164,16 @@ func (w *watch) save(ctx context.Context, s state) (state, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewAfter) // so that a stop does not leave a sent message unrecorded
 	defer cancel()
 	w.saved = time.Now()
-	return w.journal.write(ctx, s)
+	s, err := w.journal.write(ctx, s)
+	if err == nil {
+		s.Erasure = w.settleErasure(ctx, s)
+	}
+	return s, err
 }
 
 func (w *watch) checkOnce(ctx context.Context, fresh bool) (more bool, err error) {
+	w.checking.Lock()
+	defer w.checking.Unlock()
 	var before state
 	began := time.Now().UTC()
 	err = w.update(ctx, func(s *state) (bool, error) {
@@ -183,21 +191,24 @@ func (w *watch) checkOnce(ctx context.Context, fresh bool) (more bool, err error
 	if err != nil {
 		return false, err
 	}
-	now, remembered, more, err := w.check.find(ctx, before, fresh)
+	erased := before.Erasure == inFiring
+	now, remembered, more, err := w.check.find(ctx, before, fresh || erased)
 	if err != nil {
 		return false, err
 	}
 	remembered.Checked = began
 	var surplus int
 	err = w.update(ctx, func(s *state) (bool, error) {
-		if newest(s.History) != newest(before.History) {
+		if newest(s.History) != newest(before.History) || erased != (s.Erasure == inFiring) {
 			return false, errDecided
 		}
 		var changes []Change
 		s.Memory = remembered
 		changes, surplus = w.compare(s, now)
-		w.post(s, changes)
-		return len(changes) > 0 || time.Since(w.saved) > saveEvery, nil
+		if w.post(s, changes); erased {
+			s.Erasure, s.History = inOutbox, withoutGroups(s.History)
+		}
+		return erased || len(changes) > 0 || time.Since(w.saved) > saveEvery, nil
 	})
 	if err == nil && surplus > 0 {
 		err = fmt.Errorf("%d more groups meet the condition than the %d that may fire at once: narrow it", surplus, mostFiring)
