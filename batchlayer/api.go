@@ -3,7 +3,6 @@ package batchlayer
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/millrace/millrace/shared/calendar"
@@ -19,7 +18,7 @@ func (l *Layer) StartRun(_ context.Context, name string, force calendar.Span) (r
 	if err != nil {
 		return runs.Run{}, err
 	}
-	return r.enqueue(runs.Run{Trigger: runs.OnRequest, Force: force})
+	return r.queue.Add(runs.Run{Trigger: runs.OnRequest, Force: force})
 }
 
 // GetRun returns a run as it is now or, with wait, once it has ended.
@@ -28,7 +27,7 @@ func (l *Layer) GetRun(ctx context.Context, name, id string, wait bool) (runs.Ru
 	if err != nil {
 		return runs.Run{}, err
 	}
-	return r.get(ctx, id, wait)
+	return r.queue.Get(ctx, id, wait)
 }
 
 // CancelRun stops a run unless it has ended, and returns it once it has.
@@ -37,7 +36,16 @@ func (l *Layer) CancelRun(ctx context.Context, name, id string) (runs.Run, error
 	if err != nil {
 		return runs.Run{}, err
 	}
-	return r.stop(ctx, id)
+	return r.queue.Cancel(ctx, id)
+}
+
+// Recompute does one run in a layer that is not running, and reports its progress.
+func (l *Layer) Recompute(ctx context.Context, name string, force calendar.Span, progress func(runs.Run)) (runs.Run, error) {
+	r, err := l.runner(name)
+	if err != nil {
+		return runs.Run{}, err
+	}
+	return r.queue.Once(ctx, runs.Run{Trigger: runs.OnRequest, Force: force}, progress)
 }
 
 // Runs returns a page of a dataset's runs, newest first.
@@ -46,55 +54,19 @@ func (l *Layer) Runs(ctx context.Context, name string, page runs.Page) ([]runs.R
 	if err != nil {
 		return nil, err
 	}
-	ids, err := r.records.ids(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r.mu.Lock()
-	for _, run := range r.known {
-		ids = append(ids, run.ID)
-	}
-	r.mu.Unlock()
-	slices.Sort(ids)
-	var list []runs.Run
-	for _, id := range slices.Backward(slices.Compact(ids)) {
-		if len(list) == page.Limit || page.Before != "" && id >= page.Before {
-			continue
-		}
-		run, err := r.get(ctx, id, false)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, run)
-	}
-	return list, nil
+	return r.queue.List(ctx, page)
 }
 
 // Overview returns a dataset's last and next run.
-func (l *Layer) Overview(ctx context.Context, name string) (runs.Overview, error) {
-	var overview runs.Overview
+func (l *Layer) Overview(ctx context.Context, name string) (overview runs.Overview, err error) {
 	r, err := l.runner(name)
 	if err != nil {
 		return overview, err
 	}
-	if next := r.Schedule.Next(r.clock.wall()); !next.IsZero() {
+	if next := r.Schedule.Next(r.clock.Wall()); !next.IsZero() {
 		overview.Next = &next
 	}
-	r.mu.Lock()
-	for _, run := range r.known {
-		if run.State.Ended() {
-			overview.Last = new(*run)
-		}
-	}
-	waiting := len(r.known)
-	r.mu.Unlock()
-	if overview.Last != nil {
-		return overview, nil
-	}
-	list, err := l.Runs(ctx, name, runs.Page{Limit: waiting + 1})
-	if at := slices.IndexFunc(list, func(run runs.Run) bool { return run.State.Ended() }); at >= 0 {
-		overview.Last = &list[at]
-	}
+	overview.Last, err = r.queue.Last(ctx)
 	return overview, err
 }
 

@@ -105,16 +105,19 @@ func (r *runner) erase(ctx context.Context, p erasureParams) (runs.Erasure, erro
 }
 
 func (r *runner) countErasable(ctx context.Context, e *erasure) (events, rejects int64, err error) {
-	version, err := r.archiveAll(ctx)
+	version, err := r.archiver.All(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
-	found, err := r.search(ctx, version.Files, e.rule(), nil, true)
+	rejected, err := r.Rejects.Latest(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
-	mentions, err := r.searchRejects(ctx, e)
-	return found.events, mentions.events, err
+	tables, err := r.findPerson(ctx, e, version.Files, rejected.Files, true)
+	if err != nil {
+		return 0, 0, err
+	}
+	return tables[0].events, tables[1].events, nil
 }
 
 // finishErasures carries out the pending ones. It returns the erasure that asked repeats, if there is one.
@@ -149,6 +152,9 @@ func (r *runner) eraseAll(ctx context.Context, e *erasure) error {
 	if err != nil {
 		return err
 	}
+	if err := r.eraseFromLoads(ctx, e); err != nil {
+		return err
+	}
 	// From here on, the log and the speed layer hold only later events.
 	before, err := r.apply(ctx)
 	if err == nil {
@@ -170,6 +176,9 @@ func (r *runner) eraseAll(ctx context.Context, e *erasure) error {
 		return err
 	}
 	e.SnapshotsDeleted, e.FilesDeleted = e.SnapshotsDeleted+swept.SnapshotsDeleted, e.FilesDeleted+swept.FilesDeleted
+	if err := r.forgetQuotes(ctx); err != nil {
+		return err
+	}
 	if err := r.account(ctx, e, after, logKeeps); err != nil {
 		return err
 	}
@@ -186,34 +195,26 @@ func (r *runner) rewriteWithout(ctx context.Context, e *erasure, settled *snapsh
 	if err != nil {
 		return err
 	}
+	rejected, err := r.Rejects.Latest(ctx)
+	if err != nil {
+		return err
+	}
 	files := slices.DeleteFunc(slices.Clone(version.Files), func(f delta.File) bool { return !master.Covered(f, settled.Cut, settled.Loads) })
-	events, err := r.search(ctx, files, e.rule(), nil, false)
+	tables, err := r.findPerson(ctx, e, files, rejected.Files, false)
 	if err != nil {
 		return err
 	}
-	rejects, err := r.searchRejects(ctx, e)
-	if err != nil {
-		return err
-	}
-	filter, err := rules.List{e.rule()}.Compile(r.Master.Schema())
-	if err != nil {
-		return err
-	}
-	rewrite := func(t *master.Table, files []delta.File, keep func(*column.Block) *column.Block, erased *int64) error {
-		for _, f := range files {
-			rows, err := t.Rewrite(ctx, f, keep)
+	for _, t := range tables {
+		for _, f := range t.files {
+			rows, err := t.Rewrite(ctx, f, t.others)
 			if err != nil {
 				return err
 			}
-			*erased, e.FilesRewritten = *erased+f.Rows-rows, e.FilesRewritten+1
+			*t.erased, e.FilesRewritten = *t.erased+f.Rows-rows, e.FilesRewritten+1
 			if err := r.saveErasure(ctx, e); err != nil {
 				return err
 			}
 		}
-		return nil
 	}
-	if err := rewrite(r.Master, events.files, filter.Drop, &e.Events); err != nil {
-		return err
-	}
-	return rewrite(r.Rejects, rejects.files, e.otherRejects(), &e.Rejects)
+	return nil
 }

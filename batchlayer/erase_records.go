@@ -21,6 +21,8 @@ type erasure struct {
 	runs.Erasure
 	Where  string   `json:"where,omitempty"`
 	Values []string `json:"values,omitempty"`
+
+	busyLoads []string // that could not be searched
 }
 
 // erasureKey gives each state a key of its own, so that a paused process cannot make a finished erasure pending again.

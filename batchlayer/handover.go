@@ -18,10 +18,7 @@ type activity struct {
 	busy    atomic.Int64 // operations under way
 	waiting atomic.Int64 // callers of Idle
 	changed broadcast.Signal
-	stopped chan struct{}
 }
-
-func newActivity() *activity { return &activity{stopped: make(chan struct{})} }
 
 // begin counts an operation until its result is called.
 func (a *activity) begin() (end func()) {
@@ -42,9 +39,7 @@ func (l *Layer) Idle(ctx context.Context) error {
 	for {
 		changed, idle := l.activity.changed.Next(), l.activity.busy.Load() == 0
 		for _, r := range l.runners {
-			r.mu.Lock()
-			idle = idle && !slices.ContainsFunc(r.known, func(run *runs.Run) bool { return !run.State.Ended() })
-			r.mu.Unlock()
+			idle = idle && !slices.ContainsFunc(r.queue.Known(), func(run runs.Run) bool { return !run.State.Ended() })
 		}
 		if idle {
 			return nil
@@ -89,28 +84,4 @@ func (r *runner) checkBuilt(next *dataset.Handle) error {
 		}
 	}
 	return nil
-}
-
-// Recompute does one run in a layer that is not running, and reports its progress.
-func (l *Layer) Recompute(ctx context.Context, name string, force calendar.Span, progress func(runs.Run)) (runs.Run, error) {
-	r, err := l.runner(name)
-	if err != nil {
-		return runs.Run{}, err
-	}
-	if _, err := r.enqueue(runs.Run{Trigger: runs.OnRequest, Force: force}); err != nil {
-		return runs.Run{}, err
-	}
-	run := r.begin(func() {})
-	go r.execute(ctx, run)
-	for {
-		changed := r.changed.Next()
-		now := r.peek(run)
-		if now.State.Ended() {
-			return now, nil
-		}
-		if progress != nil {
-			progress(now)
-		}
-		<-changed
-	}
 }

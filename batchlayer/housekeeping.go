@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace/millrace/batchlayer/clock"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/delta"
@@ -55,7 +56,7 @@ func (k *keeper) alone(ctx context.Context, work func() error) error {
 func (r *runner) keepHouse(ctx context.Context) {
 	ticker := time.NewTicker(cmp.Or(r.keeper.Every, math.MaxInt64))
 	defer ticker.Stop()
-	_, _ = r.clock.read(ctx) // so that a jump before the first round is seen; each round tries again, and reports a failure
+	_, _ = r.clock.Read(ctx) // so that a jump before the first round is seen; each round tries again, and reports a failure
 	for tidy := false; ; {
 		_ = retry.Until(ctx, r.logger, "finish interrupted work", func() error { return r.unlessDraining(ctx, r.resume) }) // it fails only when ctx ends
 		if tidy {
@@ -105,7 +106,7 @@ func (r *runner) resume(ctx context.Context) error {
 // tidy is one round of housekeeping.
 func (r *runner) tidy(ctx context.Context) (report runs.Tidied, err error) {
 	err = r.keeper.alone(ctx, func() error {
-		if _, err := r.clock.read(ctx); err != nil {
+		if _, err := r.clock.Read(ctx); err != nil {
 			return err
 		}
 		settled, err := r.settled(ctx)
@@ -134,17 +135,17 @@ func (r *runner) settled(ctx context.Context) (*snapshot.Manifest, error) {
 	if r.speed != nil && r.speed.AwaitHandoff(waiting, r.Name, latest.Number) == nil {
 		return latest, nil
 	}
-	return r.Snapshots.Find(ctx, snapshot.Ref{Time: r.clock.latest().ago(max(r.keeper.Grace, leftoverAge))})
+	return r.Snapshots.Find(ctx, snapshot.Ref{Time: r.clock.Latest().Ago(max(r.keeper.Grace, leftoverAge))})
 }
 
 // oldestToKeep returns the oldest snapshot that was the newest at some time within keep_snapshots, or 0.
 func (r *runner) oldestToKeep(ctx context.Context) (oldest int64) {
 	kept, _ := r.Snapshots.Kept(ctx) // without the list, all are kept
-	now := r.clock.latest()
+	now := r.clock.Latest()
 	for _, entry := range kept {
-		if entry.Written.Before(now.ago(max(r.keeper.KeepSnapshots, r.keeper.Grace))) {
+		if entry.Written.Before(now.Ago(max(r.keeper.KeepSnapshots, r.keeper.Grace))) {
 			oldest = entry.Number
-		} else if entry.Written.Before(now.Time.Add(longestGap)) { // those after it are younger, whatever their clock said
+		} else if entry.Written.Before(now.Time.Add(clock.LongestStep)) { // those after it are younger, whatever their clock said
 			break
 		}
 	}
@@ -172,7 +173,7 @@ func (r *runner) expire(ctx context.Context, settled *snapshot.Manifest, report 
 		remove(r.Master, func(f delta.File, start int64) bool {
 			return spent(settled, start) && master.Covered(f, settled.Cut, settled.Loads)
 		}),
-		remove(r.Rejects, func(_ delta.File, start int64) bool { return start < r.clock.latest().firstDayKept(r.Retention.Events) }),
+		remove(r.Rejects, func(_ delta.File, start int64) bool { return start < r.clock.Latest().FirstDayKept(r.Retention.Events) }),
 	)
 }
 

@@ -2,6 +2,9 @@
 // views from master data into snapshots, on a schedule and on request. It also
 // does all else that changes history: loads, rules, erasures and housekeeping.
 //
+// An event goes one way. The archiver commits it to master data. A run (recompute.go) plans the days that
+// changed (plan.go), has a task write each day's view files (task.go), and publishes them as a snapshot.
+//
 // It needs no lock against another batch process: every commit is a
 // put-if-absent on top of the version it was built from, and the loser starts over.
 package batchlayer
@@ -19,11 +22,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace/millrace/batchlayer/archiver"
+	"github.com/millrace/millrace/batchlayer/clock"
+	"github.com/millrace/millrace/batchlayer/runqueue"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/rules"
+	"github.com/millrace/millrace/shared/runs"
 )
 
 // Options configures a Layer.
@@ -39,6 +46,8 @@ type Options struct {
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 	Now     func() time.Time // the wall clock; nil for the machine's
+	// Forget, unless nil, rids the alerts of what they hold of a dataset's events. An erasure calls it once queries are without the person.
+	Forget func(ctx context.Context, dataset string) error
 }
 
 // Speed is the speed layer, or a client of it.
@@ -55,58 +64,52 @@ type Layer struct {
 	activity *activity
 }
 
-type metrics struct {
-	archived    *prometheus.CounterVec
-	runs        *prometheus.CounterVec
-	runSeconds  *prometheus.HistogramVec
-	lastSuccess *prometheus.GaugeVec
-	clockOffset *prometheus.GaugeVec
-}
-
-func newMetrics(registry prometheus.Registerer) *metrics {
-	with, labels := promauto.With(registry), []string{"dataset"}
-	return &metrics{
-		archived: with.NewCounterVec(prometheus.CounterOpts{Name: "millrace_archived_events_total", Help: "Events written to master data."}, labels),
-		runs:     with.NewCounterVec(prometheus.CounterOpts{Name: "millrace_runs_total", Help: "Batch runs that ended."}, []string{"dataset", "state"}),
-		runSeconds: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "millrace_run_duration_seconds", Help: "Time that batch runs took.", Buckets: prometheus.ExponentialBuckets(0.05, 4, 9),
-		}, labels),
-		lastSuccess: with.NewGaugeVec(prometheus.GaugeOpts{Name: "millrace_run_last_success_timestamp_seconds", Help: "When a batch run last succeeded."}, labels),
-		clockOffset: with.NewGaugeVec(prometheus.GaugeOpts{Name: "millrace_clock_offset_seconds", Help: "How far the clock has jumped from the time that retention goes by."}, labels),
-	}
-}
-
 // New returns a layer whose runs start once Run is called.
 func New(o Options) *Layer {
-	l, m := &Layer{runners: map[string]*runner{}, activity: newActivity()}, newMetrics(o.Metrics)
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	workers := int64(runtime.GOMAXPROCS(0))
-	local, uploads := localExecutor{semaphore.NewWeighted(workers), int(o.Memory / workers)}, semaphore.NewWeighted(mostUploads)
+	var (
+		l            = &Layer{runners: map[string]*runner{}, activity: new(activity)}
+		with, labels = promauto.With(o.Metrics), []string{"dataset"}
+		archived     = with.NewCounterVec(prometheus.CounterOpts{Name: "millrace_archived_events_total", Help: "Events written to master data."}, labels)
+		clockOffset  = with.NewGaugeVec(prometheus.GaugeOpts{Name: "millrace_clock_offset_seconds", Help: "How far the clock has jumped from the time that retention goes by."}, labels)
+		runMetrics   = runqueue.NewMetrics(o.Metrics)
+		workers      = int64(runtime.GOMAXPROCS(0))
+		local        = localExecutor{semaphore.NewWeighted(workers), int(o.Memory / workers)}
+		uploads      = semaphore.NewWeighted(mostUploads)
+	)
 	for _, d := range o.Datasets {
 		logger := o.Logger.With("dataset", d.Name)
-		var tasks executor = local
-		if o.Spark != nil {
-			tasks = sparkExecutor{o.Spark, int(o.Memory), logger}
-		}
-		l.runners[d.Name] = &runner{
-			Handle: d, logger: logger, metrics: m, executor: tasks, taskMemory: local.memory,
-			archiver: newArchiver(d, o.Archive, logger, m), records: records{store: d.Store, dataset: d.Name, owner: cmp.Or(o.Owner, uuid.NewString())},
-			book: rules.Book{Store: d.Store, Dataset: d.Name}, speed: o.Speed, activity: l.activity, uploads: uploads,
+		r := &runner{
+			Handle: d, logger: logger, executor: local, taskMemory: local.memory, twins: twinsOf(d, o.Datasets),
+			archiver: archiver.New(d, o.Archive, logger, archived.WithLabelValues(d.Name)),
+			book:     rules.Book{Store: d.Store, Dataset: d.Name}, speed: o.Speed, forget: o.Forget, activity: l.activity, uploads: uploads,
 			turn: semaphore.NewWeighted(1), keeper: newKeeper(o.Housekeeping),
-			clock: &clock{
-				store: d.Store, key: "clocks/" + d.Name + ".json", wall: o.Now, logger: logger, offBy: m.clockOffset.WithLabelValues(d.Name),
-				longest: max(d.Retention.Events, d.Retention.Views, o.Housekeeping.KeepSnapshots, o.Housekeeping.Grace),
+			clock: &clock.Clock{
+				Store: d.Store, Dataset: d.Name, Wall: o.Now, Logger: logger, Offset: clockOffset.WithLabelValues(d.Name),
+				Longest: max(d.Retention.Events, d.Retention.Views, o.Housekeeping.KeepSnapshots, o.Housekeeping.Grace),
 			},
 		}
-		for _, other := range o.Datasets {
-			if d.OnKafka && other != d && other.Topic == d.Topic {
-				l.runners[d.Name].twins = append(l.runners[d.Name].twins, other.Name)
-			}
+		if o.Spark != nil {
+			r.executor = sparkExecutor{o.Spark, int(o.Memory), logger}
 		}
+		r.queue = runqueue.New(runqueue.Options{
+			Store: d.Store, Dataset: d.Name, Owner: cmp.Or(o.Owner, uuid.NewString()),
+			Do: r.recompute, Changed: l.activity.changed.Notify, Logger: logger, Metrics: runMetrics,
+		})
+		l.runners[d.Name] = r
 	}
 	return l
+}
+
+func twinsOf(d *dataset.Handle, all []*dataset.Handle) (names []string) {
+	for _, other := range all {
+		if d.OnKafka && other != d && other.Topic == d.Topic {
+			names = append(names, other.Name)
+		}
+	}
+	return names
 }
 
 // Run archives and recomputes until ctx ends.
@@ -116,13 +119,13 @@ func (l *Layer) Run(ctx context.Context) {
 		if !r.Schedule.Manual() {
 			loops.Go(func() { r.followSchedule(ctx) })
 		}
-		loops.Go(func() { r.archiver.run(ctx) })
-		loops.Go(func() { r.work(ctx) })
+		loops.Go(func() { r.archiver.Run(ctx) })
+		loops.Go(func() { r.queue.Work(ctx, func(run runs.Run) { r.retryLater(ctx, run) }) })
+		loops.Go(func() { r.mendReported(ctx) })
 		loops.Go(func() { r.keepHouse(ctx) })
 		loops.Go(func() { _ = retry.Until(ctx, r.logger, "check for a due run", func() error { return r.onStart(ctx) }) })
 	}
 	loops.Wait()
-	close(l.activity.stopped)
 }
 
 func (l *Layer) runner(name string) (*runner, error) {

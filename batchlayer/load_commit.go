@@ -49,7 +49,7 @@ func (g ledger) addFiles(ctx context.Context, loads []*load, backfill bool) erro
 	}
 	// Which copy of an event counts goes by the order of master data, which the speed layer cannot know.
 	if len(g.DedupeBy) > 0 && len(loads) > 0 {
-		if _, err := g.archiveAll(ctx); err != nil {
+		if _, err := g.archiver.All(ctx); err != nil {
 			return err
 		}
 	}

@@ -123,7 +123,7 @@ func (g ledger) find(ctx context.Context, id string) (*load, error) {
 		}
 		l.State, l.Rows, l.Accepted, l.Staged = runs.Loaded, rows, max(rows-l.Rejected, 0), nil
 	}
-	if l.Staged != nil && (l.Staged.Written.Before(g.clock.latest().ago(stagedLife)) || g.version.Discarded(l.Staged.Files)) {
+	if l.Staged != nil && (l.Staged.Written.Before(g.clock.Latest().Ago(stagedLife)) || g.version.Discarded(l.Staged.Files)) {
 		l.dropStaged()
 	}
 	for _, rule := range rulesOf(g.rules, rules.Replace, l.Number) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/millrace/millrace/batchlayer/clock"
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/delta"
@@ -33,13 +34,13 @@ type plan struct {
 	erasing    rules.List // whose events must not reach the views of a sealed day
 }
 
-func (r *runner) newPlan(base *snapshot.Manifest, version *master.Version, inForce rules.List, force calendar.Span, now reading) *plan {
-	p := &plan{source: r.Handle, views: r.Distinct(), base: base, version: version, force: force, sealBefore: now.firstDayKept(r.Retention.Events)}
+func (r *runner) newPlan(base *snapshot.Manifest, version *master.Version, inForce rules.List, force calendar.Span, now clock.Reading) *plan {
+	p := &plan{source: r.Handle, views: r.Distinct(), base: base, version: version, force: force, sealBefore: now.FirstDayKept(r.Retention.Events)}
 	p.next = snapshot.Manifest{
 		MasterVersion: version.Version, Progress: version.Progress, Loads: version.Loads, Schema: r.Schema, DedupeBy: r.DedupeBy,
-		Rules: inForce, Horizon: base.Horizon, Erasures: base.Erasures,
+		Rules: inForce, Horizon: base.Horizon,
 	}
-	if first := now.firstDayKept(r.Retention.Views); r.Retention.Views > 0 && (base.Horizon == 0 || first > base.Horizon) {
+	if first := now.FirstDayKept(r.Retention.Views); r.Retention.Views > 0 && (base.Horizon == 0 || first > base.Horizon) {
 		p.next.Horizon = first
 	}
 	if erasing := r.erasing.Load(); erasing != nil {
@@ -57,14 +58,6 @@ func (r *runner) newPlan(base *snapshot.Manifest, version *master.Version, inFor
 
 func hasView(views []*view.View, id string) bool {
 	return slices.ContainsFunc(views, func(v *view.View) bool { return v.ID == id })
-}
-
-// firstDayKept returns the start of the oldest day that is not wholly older than a retention, which is 0 for ever.
-func (r reading) firstDayKept(retention time.Duration) int64 {
-	if retention == 0 {
-		return calendar.AllTime().From
-	}
-	return calendar.Floor(r.ago(retention).UnixMicro(), calendar.Day)
 }
 
 // sameAs reports whether a plan with no tasks would give the answers of a snapshot.

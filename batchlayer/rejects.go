@@ -2,13 +2,11 @@ package batchlayer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 	"unicode/utf8"
 
-	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -21,7 +19,7 @@ func (l *Layer) Rejects(ctx context.Context, name string, page runs.Page) ([]run
 	if err != nil {
 		return nil, err
 	}
-	if err := r.archiver.archiveRejects(ctx); err != nil {
+	if err := r.archiver.Rejects(ctx); err != nil {
 		return nil, err
 	}
 	version, err := r.Rejects.Latest(ctx)
@@ -67,28 +65,6 @@ func (l *Layer) Rejects(ctx context.Context, name string, page runs.Page) ([]run
 	}
 	slices.Reverse(list)
 	return list, nil
-}
-
-// archiveRejects archives the log now if it holds rejects, so that they need be read from one place only.
-func (a *archiver) archiveRejects(ctx context.Context) error {
-	end, err := a.Log.End(ctx)
-	if err != nil {
-		return err
-	}
-	base, err := a.Master.Latest(ctx)
-	if err != nil {
-		return err
-	}
-	var rejected int64
-	onlyCounts := eventlog.Selection{Columns: []string{}, Spans: []calendar.Span{}}
-	err = a.Log.Read(ctx, base.Cut, end, onlyCounts, func(b *eventlog.Batch) error {
-		rejected += b.Counts.Rejected
-		return nil
-	})
-	if rejected > 0 || errors.Is(err, eventlog.ErrTrimmed) {
-		_, err = a.archiveTo(ctx, end)
-	}
-	return err
 }
 
 func rejectAt(b *column.Block, row int, number int64, replayed dedupe.Repeats) runs.Reject {

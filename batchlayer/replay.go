@@ -52,7 +52,7 @@ func (r *runner) replay(ctx context.Context, p replayParams) (outcome runs.Repla
 	}
 	decoder, err := event.NewDecoder(reading)
 	if err == nil {
-		err = r.archiver.archiveRejects(ctx)
+		err = r.archiver.Rejects(ctx)
 	}
 	if err != nil {
 		return outcome, err

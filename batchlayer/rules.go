@@ -55,7 +55,7 @@ func (r *runner) draft(ctx context.Context, kind rules.Kind, given ruleParams, l
 		return rule, problem.Invalid("this would match every event: give from and to, or where")
 	}
 	rule = rules.New(rules.Exclude, span, where, loads) // that kind matches wherever an event sits
-	version, err := r.archiveAll(ctx)
+	version, err := r.archiver.All(ctx)
 	if err != nil {
 		return rule, err
 	}
@@ -75,14 +75,6 @@ func (r *runner) draft(ctx context.Context, kind rules.Kind, given ruleParams, l
 		rule.Among = found.before
 	}
 	return rule, nil
-}
-
-func (r *runner) archiveAll(ctx context.Context) (*master.Version, error) {
-	end, err := r.Log.End(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return r.archiver.archiveTo(ctx, end)
 }
 
 // matches is the events in master data that a rule matches.

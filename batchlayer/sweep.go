@@ -69,13 +69,9 @@ func (r *runner) sweep(ctx context.Context, oldest int64, grace time.Duration, r
 	if report.SnapshotsDeleted += expired; err != nil {
 		return err
 	}
-	var computed []store.Info
-	for _, folder := range []string{"views/", "keys/"} {
-		infos, err := r.Store.List(ctx, folder+r.Name+"/", "")
-		if err != nil {
-			return err
-		}
-		computed = append(computed, infos...)
+	computed, err := r.computedFiles(ctx)
+	if err != nil {
+		return err
 	}
 	var unused []store.Info
 	for _, t := range []*master.Table{r.Master, r.Rejects} {
@@ -117,15 +113,15 @@ func (r *runner) outside(ctx context.Context, t *master.Table, grace time.Durati
 	for _, f := range version.Files {
 		live[f.Path] = true
 	}
-	now, leftovers := r.clock.latest(), map[string]store.Info{}
+	now, leftovers := r.clock.Latest(), map[string]store.Info{}
 	for _, info := range infos {
 		path := info.Key
 		info.Key = t.Key(delta.File{Path: path})
 		switch at, left := version.RemovedAt(path); {
 		case live[path]:
-		case left && (grace == 0 || at.Before(now.ago(grace))):
+		case left && (grace == 0 || at.Before(now.Ago(grace))):
 			unused = append(unused, info)
-		case !left && info.Modified.Before(now.ago(max(grace, leftoverAge))):
+		case !left && info.Modified.Before(now.Ago(max(grace, leftoverAge))):
 			leftovers[path] = info
 		}
 	}

@@ -14,12 +14,17 @@ import (
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
+const (
+	mostAttempts = 8
+	firstBackoff = 2 * time.Second // doubled for each further attempt
+)
+
 // unasked queues a run that no request waits for.
 func (r *runner) unasked(run runs.Run) {
 	if r.activity.draining() {
 		return
 	}
-	if _, err := r.enqueue(run); err != nil {
+	if _, err := r.queue.Add(run); err != nil {
 		r.logger.Warn("cannot start a run", "trigger", run.Trigger, "error", err)
 	}
 }
@@ -27,9 +32,9 @@ func (r *runner) unasked(run runs.Run) {
 // followSchedule queues runs until ctx ends. It looks at the clock every second, where one
 // long timer would sit out the year by which a clock is set back.
 func (r *runner) followSchedule(ctx context.Context) {
-	now := r.clock.wall()
+	now := r.clock.Wall()
 	for due := r.Schedule.Next(now); !due.IsZero() && retry.Sleep(ctx, min(due.Sub(now), time.Second)); due = r.Schedule.Next(now) {
-		if now = r.clock.wall(); !now.Before(due) {
+		if now = r.clock.Wall(); !now.Before(due) {
 			r.unasked(runs.Run{Trigger: runs.OnSchedule})
 		}
 	}
@@ -37,18 +42,18 @@ func (r *runner) followSchedule(ctx context.Context) {
 
 // onStart queues a run if one fell due while no batch layer was up, or if views have changed or lost files.
 func (r *runner) onStart(ctx context.Context) error {
-	since, err := r.records.upToDateSince(ctx)
+	since, err := r.queue.UpToDateSince(ctx)
 	if err != nil {
 		return err
 	}
 	latest, _ := r.Snapshots.Latest()
-	_, anyMissing, err := r.withoutMissing(ctx, latest)
-	switch now := r.clock.wall(); {
+	_, anySpoiled, err := r.withoutSpoiled(ctx, latest)
+	switch now := r.clock.Wall(); {
 	case err != nil:
 	case !r.Schedule.Manual() && (r.Schedule.Next(since).Before(now) || since.Sub(now) > time.Minute): // one from the future says nothing
-		_, err = r.enqueue(runs.Run{Trigger: runs.Overdue})
-	case anyMissing || latest.Number > 0 && !sameDefinitions(latest, r.Dataset):
-		_, err = r.enqueue(runs.Run{Trigger: runs.Definitions})
+		_, err = r.queue.Add(runs.Run{Trigger: runs.Overdue})
+	case anySpoiled || latest.Number > 0 && !sameDefinitions(latest, r.Dataset):
+		_, err = r.queue.Add(runs.Run{Trigger: runs.Definitions})
 	}
 	return err
 }
@@ -63,11 +68,9 @@ func (r *runner) retryLater(ctx context.Context, failed runs.Run) {
 		again.Trigger = runs.Retry
 	}
 	time.AfterFunc(firstBackoff<<(failed.Attempt-1), func() {
-		r.mu.Lock()
-		overtaken := slices.ContainsFunc(r.known, func(run *runs.Run) bool {
+		overtaken := slices.ContainsFunc(r.queue.Known(), func(run runs.Run) bool {
 			return run.Started.After(failed.Started) && run.Trigger != runs.Definitions // if that failed too, it has a retry of its own
 		})
-		r.mu.Unlock()
 		if !overtaken && ctx.Err() == nil {
 			r.unasked(again)
 		}
@@ -76,9 +79,9 @@ func (r *runner) retryLater(ctx context.Context, failed runs.Run) {
 
 // runAndWait returns the snapshot of a run that begins after the call.
 func (r *runner) runAndWait(ctx context.Context, trigger runs.Trigger) (int64, error) {
-	run, err := r.enqueue(runs.Run{Trigger: trigger})
+	run, err := r.queue.Add(runs.Run{Trigger: trigger})
 	if err == nil {
-		run, err = r.get(ctx, run.ID, true)
+		run, err = r.queue.Get(ctx, run.ID, true)
 	}
 	switch {
 	case err != nil:

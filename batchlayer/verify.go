@@ -66,10 +66,28 @@ func (r *runner) verify(ctx context.Context, p rangeParams) (verdict runs.Verdic
 		}
 		return a.checkNewer(store.WithoutCache(ctx), version, span)
 	})
+	r.mendFaults(ctx, verdict.Faults)
 	if errors.Is(err, store.ErrDamaged) && len(verdict.Faults) > 0 {
 		verdict.Unchecked, err = append(verdict.Unchecked, "the rest of the data, as a damaged file describes it"), nil
 	}
 	return verdict, err
+}
+
+// mendFaults has the files of views and keys among some faults computed again.
+func (r *runner) mendFaults(ctx context.Context, faults []runs.Fault) {
+	latest, _ := r.Snapshots.Latest()
+	var keys []string
+	for _, f := range faults {
+		start, err := calendar.ParseDay(f.Day)
+		day, _ := latest.Day(start)
+		if err == nil && !day.Sealed && slices.ContainsFunc(day.Files(), func(file snapshot.File) bool { return file.Key == f.File }) {
+			keys = append(keys, f.File)
+		}
+	}
+	if len(keys) > 0 {
+		r.reports().Add(ctx, r.logger, keys...)
+		r.unasked(runs.Run{Trigger: runs.Definitions})
+	}
 }
 
 // audit collects the faults of one snapshot.
@@ -127,7 +145,7 @@ func (a audit) checkDay(ctx context.Context, start int64, files []delta.File) er
 	at := runs.Fault{Day: calendar.DayName(start)}
 	remedy := fmt.Sprintf("run `millrace recompute %s --from %s --to %s`", a.Name, at.Day, calendar.DayName(start+calendar.Day))
 	if day.Sealed {
-		files, remedy = nil, restoreIt
+		files = nil
 	}
 	earlier := len(a.verdict.Faults)
 	for _, f := range files {
@@ -144,7 +162,7 @@ func (a audit) checkDay(ctx context.Context, start int64, files []delta.File) er
 	case !slices.Equal(a.snapshot.DedupeBy, a.DedupeBy):
 		obstacle = "dedupe_by has changed since the snapshot"
 	}
-	stored, err := a.readOutputs(ctx, day, remedy)
+	stored, err := a.readOutputs(ctx, day)
 	switch {
 	case err != nil:
 		return err
@@ -159,7 +177,11 @@ func (a audit) checkDay(ctx context.Context, start int64, files []delta.File) er
 }
 
 // readOutputs checks a day's files of keys and views, and returns the rows of each view whose files are sound.
-func (a audit) readOutputs(ctx context.Context, day snapshot.Day, remedy string) (map[*view.View][]*column.Block, error) {
+func (a audit) readOutputs(ctx context.Context, day snapshot.Day) (map[*view.View][]*column.Block, error) {
+	remedy := "a run is replacing it"
+	if day.Sealed {
+		remedy = restoreIt
+	}
 	name, stored := calendar.DayName(day.Start), map[*view.View][]*column.Block{}
 	for _, f := range day.Keys {
 		if err := a.judge(runs.Fault{Day: name, File: f.Key}, a.CheckKeys(ctx, f), remedy); err != nil {

@@ -19,7 +19,7 @@ func (r *runner) documentKeys(ctx context.Context) ([]string, error) {
 		keys = append(keys, kind+"/"+r.Name+".json")
 	}
 	folders := []string{"master/" + r.Name + "/_delta_log", "rejects/" + r.Name + "/_delta_log"}
-	for _, kind := range []string{"snapshots", "schemas", "epochs", "rules", "loads", "erasures", "runs", "kafka"} {
+	for _, kind := range []string{"snapshots", "schemas", "epochs", "rules", "loads", "erasures", "runs", "kafka", "logs"} {
 		folders = append(folders, kind+"/"+r.Name)
 	}
 	for _, alert := range r.Alerts {
@@ -31,7 +31,8 @@ func (r *runner) documentKeys(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		for _, info := range infos {
-			if !strings.HasSuffix(info.Key, "/_last_checkpoint") { // a hint, which is not trusted
+			// The one is a hint, which is not trusted, and the other has a checksum for each key.
+			if !strings.HasSuffix(info.Key, "/_last_checkpoint") && !strings.HasSuffix(info.Key, ".keys") {
 				keys = append(keys, info.Key)
 			}
 		}

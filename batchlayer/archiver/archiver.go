@@ -1,4 +1,6 @@
-package batchlayer
+// Package archiver moves events from the log to master data. Each commit
+// starts from the cut that the newest one recorded.
+package archiver
 
 import (
 	"context"
@@ -7,8 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/dataset"
@@ -26,24 +30,24 @@ const (
 	commitBytes = 128 << 20 // of decoded events: the most that one commit holds in memory
 )
 
-// archiver moves events from the log to master data. Each commit
-// starts from the cut that the newest one recorded.
-type archiver struct {
-	*dataset.Handle
-	limits  config.Archive
-	logger  *slog.Logger
-	metrics *metrics
-	turn    *semaphore.Weighted // rival commits are safe, but one would be wasted
+// Archiver archives one dataset. It is safe for concurrent use.
+type Archiver struct {
+	source *dataset.Handle
+	limits config.Archive
+	logger *slog.Logger
+	events prometheus.Counter
+	turn   *semaphore.Weighted // rival commits are safe, but one would be wasted
 
 	archived atomic.Pointer[master.Version] // the newest seen
 }
 
-func newArchiver(d *dataset.Handle, limits config.Archive, logger *slog.Logger, m *metrics) *archiver {
-	return &archiver{Handle: d, limits: limits, logger: logger, metrics: m, turn: semaphore.NewWeighted(1)}
+// New returns an archiver, which adds what it commits to a counter of events.
+func New(d *dataset.Handle, limits config.Archive, logger *slog.Logger, events prometheus.Counter) *Archiver {
+	return &Archiver{source: d, limits: limits, logger: logger, events: events, turn: semaphore.NewWeighted(1)}
 }
 
-// run commits whenever enough events wait, or some have waited long enough.
-func (a *archiver) run(ctx context.Context) {
+// Run commits whenever enough events wait, or some have waited long enough.
+func (a *Archiver) Run(ctx context.Context) {
 	var (
 		waiting  eventlog.Cut // what was in the log at since
 		since    time.Time
@@ -52,13 +56,13 @@ func (a *archiver) run(ctx context.Context) {
 		bursting bool
 	)
 	look := func() error {
-		end, err := a.Log.End(ctx)
+		end, err := a.source.Log.End(ctx)
 		if err != nil {
 			return err
 		}
 		archived := a.archived.Load()
 		if archived == nil {
-			_, err := a.archiveTo(ctx, nil) // to learn the cut, and trim what a crash left
+			_, err := a.UpTo(ctx, nil) // to learn the cut, and trim what a crash left
 			return err
 		}
 		if archived.Cut.Covers(waiting) {
@@ -70,7 +74,7 @@ func (a *archiver) run(ctx context.Context) {
 			lastEnd, lastLook = end, time.Now()
 		}
 		if behind >= int64(a.limits.MaxEvents) && !bursting || time.Since(since) >= a.limits.MaxAge {
-			_, err = a.archiveTo(ctx, end)
+			_, err = a.UpTo(ctx, end)
 		}
 		return err
 	}
@@ -81,18 +85,18 @@ func (a *archiver) run(ctx context.Context) {
 	}
 }
 
-// archiveTo returns a version of master data that covers target.
-func (a *archiver) archiveTo(ctx context.Context, target eventlog.Cut) (*master.Version, error) {
+// UpTo returns a version of master data that covers target.
+func (a *Archiver) UpTo(ctx context.Context, target eventlog.Cut) (*master.Version, error) {
 	if err := a.turn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer a.turn.Release(1)
 	for trimmedAt := int64(-2); ; {
-		base, err := a.Master.Latest(ctx)
+		base, err := a.source.Master.Latest(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if err := a.Log.Archived(ctx, base.Archive()); err != nil {
+		if err := a.source.Log.Archived(ctx, base.Archive()); err != nil {
 			return nil, err
 		}
 		if a.archived.Store(base); base.Cut.Covers(target) {
@@ -112,10 +116,10 @@ func (a *archiver) archiveTo(ctx context.Context, target eventlog.Cut) (*master.
 
 var errFull = errors.New("the commit is full")
 
-func (a *archiver) commitOnce(ctx context.Context, base *master.Version, target eventlog.Cut) error {
+func (a *Archiver) commitOnce(ctx context.Context, base *master.Version, target eventlog.Cut) error {
 	var events, rejects []*column.Block
 	reached, size := base.Clone(), 0
-	err := a.Log.Read(ctx, base.Cut, target, eventlog.Selection{}, func(b *eventlog.Batch) error {
+	err := a.source.Log.Read(ctx, base.Cut, target, eventlog.Selection{}, func(b *eventlog.Batch) error {
 		reached.Advance(b)
 		if b.Events != nil {
 			events, size = append(events, b.Events), size+b.Events.Size()
@@ -135,32 +139,63 @@ func (a *archiver) commitOnce(ctx context.Context, base *master.Version, target 
 	if err := a.commitRejects(ctx, rejects, reached.Cut); err != nil {
 		return err
 	}
-	note, err := a.Log.Prepare(ctx, base.Archive(), reached.Cut)
+	note, err := a.source.Log.Prepare(ctx, base.Archive(), reached.Cut)
 	if err != nil {
 		return err
 	}
-	committed, err := a.Master.Append(ctx, base, events, reached, note)
+	committed, err := a.source.Master.Append(ctx, base, events, reached, note)
 	if err != nil {
 		return err
 	}
 	added := committed.Total().Events - base.Total().Events
-	a.metrics.archived.WithLabelValues(a.Name).Add(float64(added))
+	a.events.Add(float64(added))
 	a.logger.Debug("archived", "events", added, "version", committed.Version)
 	return nil
 }
 
 // commitRejects adds those of the blocks' rows that an earlier attempt has not.
-func (a *archiver) commitRejects(ctx context.Context, blocks []*column.Block, reached eventlog.Cut) error {
+func (a *Archiver) commitRejects(ctx context.Context, blocks []*column.Block, reached eventlog.Cut) error {
 	if len(blocks) == 0 {
 		return nil
 	}
-	base, err := a.Rejects.Latest(ctx)
+	base, err := a.source.Rejects.Latest(ctx)
 	if err != nil || base.Cut.Covers(reached) {
 		return err
 	}
 	for i, b := range blocks {
 		blocks[i] = eventlog.Between(b, base.Cut, reached)
 	}
-	_, err = a.Rejects.Append(ctx, base, blocks, eventlog.Progress{Cut: reached}, 0)
+	_, err = a.source.Rejects.Append(ctx, base, blocks, eventlog.Progress{Cut: reached}, 0)
+	return err
+}
+
+// All returns a version of master data that covers all that is in the log now.
+func (a *Archiver) All(ctx context.Context) (*master.Version, error) {
+	end, err := a.source.Log.End(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.UpTo(ctx, end)
+}
+
+// Rejects archives the log now if it holds rejects, so that they need be read from one place only.
+func (a *Archiver) Rejects(ctx context.Context) error {
+	end, err := a.source.Log.End(ctx)
+	if err != nil {
+		return err
+	}
+	base, err := a.source.Master.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	var rejected int64
+	onlyCounts := eventlog.Selection{Columns: []string{}, Spans: []calendar.Span{}}
+	err = a.source.Log.Read(ctx, base.Cut, end, onlyCounts, func(b *eventlog.Batch) error {
+		rejected += b.Counts.Rejected
+		return nil
+	})
+	if rejected > 0 || errors.Is(err, eventlog.ErrTrimmed) {
+		_, err = a.UpTo(ctx, end)
+	}
 	return err
 }

@@ -1,4 +1,4 @@
-package batchlayer
+package runqueue
 
 import (
 	"context"
@@ -40,16 +40,6 @@ type record struct {
 func (r records) runKey(id string) string { return "runs/" + r.dataset + "/" + id + ".json" }
 
 func (r records) scheduleKey() string { return "schedules/" + r.dataset + ".json" }
-
-// upToDateSince returns when the last successful run began or, before one, when the dataset was new.
-func (r records) upToDateSince(ctx context.Context) (time.Time, error) {
-	since, err := store.GetJSON[time.Time](ctx, r.store, r.scheduleKey(), recordFormat)
-	if errors.Is(err, store.ErrNotFound) {
-		since = time.Now().UTC()
-		err = store.PutJSON(ctx, r.store, r.scheduleKey(), recordFormat, since)
-	}
-	return since, err
-}
 
 func (r records) save(ctx context.Context, run runs.Run) error {
 	if err := store.PutJSON(ctx, r.store, r.runKey(run.ID), recordFormat, record{run, r.owner, time.Now().UTC()}); err != nil || !run.State.Ended() {
@@ -104,4 +94,16 @@ func (r records) await(ctx context.Context, id string, wait bool) (runs.Run, err
 			return run, ctx.Err()
 		}
 	}
+}
+
+func (r records) forgetError(ctx context.Context, id string) error {
+	run, err := store.GetJSON[record](ctx, r.store, r.runKey(id), recordFormat)
+	switch {
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged):
+		return r.store.Delete(ctx, r.runKey(id))
+	case err != nil || run.Error == "" || run.Error == withheld:
+		return err
+	}
+	run.Error = withheld
+	return store.PutJSON(ctx, r.store, r.runKey(id), recordFormat, run)
 }
