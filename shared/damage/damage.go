@@ -4,13 +4,20 @@ package damage
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 
+	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/store"
 )
 
 const format = 1
+
+// Is reports whether an error of reading a file means that it is damaged or gone.
+func Is(err error) bool {
+	return errors.Is(err, column.ErrCorrupt) || errors.Is(err, store.ErrNotFound)
+}
 
 // Reports is the reports of one dataset.
 type Reports struct {
