@@ -9,11 +9,14 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/millrace/millrace/cmd/millrace/client"
+	"github.com/millrace/millrace/shared/spelling"
 )
 
 func main() {
@@ -28,9 +31,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if command == root && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		err = unknownCommand(root, args[0])
 	}
 	if errors.Is(err, client.ErrNoAnswer) {
 		err = fmt.Errorf("%w: start one with `millrace serve` or `millrace demo`, or name another with --server", err)
@@ -47,22 +53,49 @@ func rootCommand() *cobra.Command {
 		Use:           "millrace",
 		Short:         "Real-time analytics over event streams, in one binary",
 		Example:       "  millrace demo\n  millrace query sales --group-by country --order-by -revenue --limit 5",
+		Version:       versionLine(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(serveCommand(), queryCommand(), sqlCommand(), statusCommand(), recomputeCommand(), demoCommand(), trafficCommand())
-	root.AddCommand(healthCommand(), tokenCommand(), acceptLossCommand())
-	root.AddCommand(initCommand(), checkCommand())
-	root.AddCommand(loadCommand(), loadsCommand(), undoCommand(), excludeCommand(), rulesCommand(), withdrawCommand(), rejectsCommand())
-	root.AddCommand(eraseCommand(), erasuresCommand(), runsCommand(), cancelCommand(), snapshotsCommand(), diffCommand(), verifyCommand(), housekeepCommand())
-	root.AddCommand(reloadCommand(), jobCommand(), sparkTaskCommand(), replayCommand())
-	root.AddCommand(backupCommand(), restoreCommand())
+	root.SetVersionTemplate("millrace {{.Version}}\n")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Start", demoCommand(), trafficCommand(), initCommand(), checkCommand(), serveCommand())
+	group("Load and query", loadCommand(), loadsCommand(), queryCommand(), sqlCommand())
+	group("Change and recompute", reloadCommand(), replayCommand(), recomputeCommand(), runsCommand(), cancelCommand(), jobCommand(), sparkTaskCommand())
+	group("Look back", snapshotsCommand(), diffCommand(), verifyCommand())
+	group("Repair", rejectsCommand(), undoCommand(), excludeCommand(), rulesCommand(), withdrawCommand(), eraseCommand(), erasuresCommand(), acceptLossCommand())
+	group("Operate", statusCommand(), healthCommand(), tokenCommand(), housekeepCommand(), backupCommand(), restoreCommand())
+	group("This program", versionCommand(), completionCommand(), schemaCommand())
+	root.SetHelpCommandGroupID("This program")
+	addCompletions(root)
 	return root
 }
 
+func unknownCommand(root *cobra.Command, name string) error {
+	return usageError(root, fmt.Errorf("unknown command %q%s", name, suggestion("", name, namesOf(root.Commands(), (*cobra.Command).Name))))
+}
+
 func usageError(command *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var known []string
+		command.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
+		err = fmt.Errorf("%w%s", err, suggestion("--", unknown.GetSpecifiedName(), known))
+	}
 	return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+}
+
+func suggestion(prefix, word string, known []string) string {
+	if nearest := spelling.Nearest(word, known); nearest != "" {
+		return " (did you mean " + prefix + nearest + "?)"
+	}
+	return ""
 }
 
 // names accepts from least to most arguments, none of them empty.
