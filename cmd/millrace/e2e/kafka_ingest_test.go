@@ -14,8 +14,8 @@ import (
 	"github.com/millrace/millrace/shared/eventlog/kafka/kafkatest"
 )
 
-// severalChunks is a number of orders that do not fit one record batch.
-const severalChunks = 14_000
+// manyOrders take more than the topic's max.message.bytes until they are compressed.
+const manyOrders = 14_000
 
 func TestKafkaTopicIsCreatedOnFirstUse(t *testing.T) {
 	s := newKafkaShop(t, 0)
@@ -37,8 +37,8 @@ func TestKafkaTakesOutsideProducersInEveryCodec(t *testing.T) {
 func TestKafkaProduceWhoseReplyIsLostCountsOnce(t *testing.T) {
 	s := startKafkaShop(t, 1)
 	for _, key := range []string{"", "key"} {
-		s.topic.Proxy.Plan(kafkatest.ReplyLost, kafkatest.ReplyLost, kafkatest.Delivered, kafkatest.ReplyLost)
-		s.sendKeyed(key, s.sell(severalChunks)).expect(http.StatusOK)
+		s.topic.Proxy.Plan(kafkatest.ReplyLost, kafkatest.ReplyLost)
+		s.sendKeyed(key, s.sell(manyOrders)).expect(http.StatusOK)
 		equal(t, "replies left to lose", s.topic.Proxy.Planned(), 0)
 		s.check()
 	}
@@ -48,20 +48,30 @@ func TestKafkaProduceWhoseReplyIsLostCountsOnce(t *testing.T) {
 	s.checkEverywhere(kafkaEntry{})
 }
 
-func TestKafkaRequestThatFailedHalfwayIsCompletedByItsRepeat(t *testing.T) {
+func TestKafkaRequestThatFailsCountsWholeOrNotAtAll(t *testing.T) {
 	s := startKafkaShop(t, 2)
-	lines, replies := s.sell(severalChunks), make(chan reply)
-	s.topic.Proxy.Plan(kafkatest.Delivered, kafkatest.Outage)
-	go func(doomed server) { replies <- doomed.sendKeyed("key", lines) }(*s.server)
-	eventually(t, "the outage", func() bool { return s.topic.Proxy.Planned() == 0 })
-	s.stop()
-	(<-replies).problem(http.StatusServiceUnavailable, "may or may not be stored")
-	s.topic.Proxy.Up()
-	s.reopen()
-	if read := s.run("orders").EventsRead; read == 0 || read >= len(lines) {
-		t.Fatalf("%d of %d events were stored, want some", read, len(lines))
+	for i, fates := range [][]kafkatest.Fate{{kafkatest.Outage}, {kafkatest.ReplyLost, kafkatest.Outage}} {
+		doomed := newServer(t)
+		doomed.roles = []node.Role{node.Ingest}
+		must(t, doomed.start(s.yaml))
+		doomed.awaitReady()
+		before, key := s.till, fmt.Sprint("key", i)
+		lines, replies := s.sell(manyOrders), make(chan reply)
+		s.topic.Proxy.Plan(fates...)
+		go func(doomed server) { replies <- doomed.sendKeyed(key, lines) }(*doomed)
+		eventually(t, "the outage", func() bool { return s.topic.Proxy.Planned() == 0 })
+		doomed.stop()
+		(<-replies).problem(http.StatusServiceUnavailable, "may or may not be stored")
+		s.topic.Proxy.Up()
+		if s.reopen(); fates[0] == kafkatest.ReplyLost {
+			s.check()
+		} else {
+			before.audit(s.server)
+		}
+		s.run("orders")
+		s.sendKeyed(key, lines).expect(http.StatusOK)
+		s.check()
 	}
-	s.sendKeyed("key", lines).expect(http.StatusOK)
 	s.checkEverywhere(kafkaEntry{})
 }
 
@@ -70,7 +80,7 @@ func TestKafkaRepeatsCountOnce(t *testing.T) {
 	second := newServer(t)
 	second.roles = []node.Role{node.Ingest}
 	must(t, second.start(s.yaml))
-	requests := map[string][]string{"long": s.sell(severalChunks)}
+	requests := map[string][]string{"long": s.sell(manyOrders)}
 	for round, change := range []func(){
 		func() {},
 		s.reopen,

@@ -26,21 +26,22 @@ type position struct {
 	offset int64
 }
 
-// stretch is a batch and the offset it starts at.
+// stretch is the batches of some offsets. All but the last are unfinished.
 type stretch struct {
-	first int64
-	*eventlog.Batch
+	first, next int64
+	batches     []*eventlog.Batch
+	size        int
+	ragged      bool // it begins or ends inside a request, as only an odd cut asks for
 }
 
-func (s stretch) size() int {
-	size := 200
-	if s.Events != nil {
-		size += s.Events.Size()
+func (s *stretch) add(b *eventlog.Batch) {
+	s.batches, s.next, s.size = append(s.batches, b), b.Next, s.size+200
+	if b.Events != nil {
+		s.size += b.Events.Size()
 	}
-	if s.Rejects != nil {
-		size += s.Rejects.Size()
+	if b.Rejects != nil {
+		s.size += b.Rejects.Size()
 	}
-	return size
 }
 
 func newCache() *cache {
@@ -51,9 +52,9 @@ func firstFrom(held []stretch, offset int64) int {
 	return sort.Search(len(held), func(i int) bool { return held[i].first >= offset })
 }
 
-// get returns the batch that starts at p and ends by limit. If there is none,
+// get returns the stretch that starts at p and ends by limit. If there is none,
 // it returns where the next one starts, at which a fetch should stop.
-func (c *cache) get(p position, limit int64) (b *eventlog.Batch, nextHeld int64) {
+func (c *cache) get(p position, limit int64) (batches []*eventlog.Batch, nextHeld int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	held := c.byStream[p.stream]
@@ -61,22 +62,22 @@ func (c *cache) get(p position, limit int64) (b *eventlog.Batch, nextHeld int64)
 		if s.first > p.offset {
 			return nil, s.first
 		}
-		if s.Next <= limit {
-			return s.Batch, 0
+		if s.next <= limit {
+			return s.batches, 0
 		}
 	}
 	return nil, math.MaxInt64
 }
 
-// put keeps a batch if there is room. The oldest stay, as the archiver needs them first.
-func (c *cache) put(s stretch) {
+// put keeps a stretch if there is room. The oldest stay, as the archiver needs them first.
+func (c *cache) put(stream eventlog.Stream, s stretch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	held := c.byStream[s.Stream]
+	held := c.byStream[stream]
 	at := firstFrom(held, s.first)
-	overlaps := at > 0 && held[at-1].Next > s.first || at < len(held) && held[at].first < s.Next
-	if !overlaps && c.size < cacheBudget {
-		c.byStream[s.Stream], c.size = slices.Insert(held, at, s), c.size+s.size()
+	overlaps := at > 0 && held[at-1].next > s.first || at < len(held) && held[at].first < s.next
+	if !overlaps && !s.ragged && c.size < cacheBudget {
+		c.byStream[stream], c.size = slices.Insert(held, at, s), c.size+s.size
 	}
 }
 
@@ -86,7 +87,7 @@ func (c *cache) dropBefore(cut eventlog.Cut) {
 	for stream, held := range c.byStream {
 		at := firstFrom(held, cut[stream])
 		for _, s := range held[:at] {
-			c.size -= s.size()
+			c.size -= s.size
 		}
 		c.byStream[stream] = slices.Delete(held, 0, at)
 	}

@@ -93,7 +93,7 @@ func codeError(code int16) error {
 	return kafkago.Error(code)
 }
 
-// call sends a request that kafka-go lacks at this version, over its connections. The request must only read:
+// call sends a request over kafka-go's connections. It must be safe to repeat, as a read or a stamped write is:
 // the pool learns that a broker has closed a connection only by using it, so one that breaks is tried again.
 func call[R kmsg.Response](ctx context.Context, c *client, broker int32, request kmsg.Request) (reply R, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callPatience)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -65,5 +66,54 @@ func TestEachDocumentedPermissionIsNeeded(t *testing.T) {
 		if refused := strings.Contains(fmt.Sprint(err), "Authorization Failed"); refused != (lacking < len(operations)) || !refused && err != nil {
 			t.Errorf("lacking number %d of %v gave %v", lacking, operations, err)
 		}
+	}
+}
+
+func TestAWriteOutlastsEveryErrorThatPasses(t *testing.T) {
+	cluster := fakeCluster(t)
+	f := logtest.New(t, openerAt(t, config.Kafka{Brokers: cluster.ListenAddrs()}, "numbers"))
+	failOnce := func(refusal *kerr.Error) {
+		cluster.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			reply := request.ResponseKind().(*kmsg.ProduceResponse)
+			reply.Topics = []kmsg.ProduceResponseTopic{{Topic: "numbers", Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: refusal.Code}}}}
+			return reply, nil, true
+		})
+	}
+	for n, refusal := range []*kerr.Error{kerr.ReplicaNotAvailable, kerr.NotEnoughReplicas, kerr.NotLeaderForPartition, kerr.KafkaStorageError} {
+		failOnce(refusal)
+		f.MustSend("", int64(n))
+	}
+	failOnce(kerr.InvalidTimestamp)
+	if _, err := f.Send("", 100); !strings.Contains(fmt.Sprint(err), "Invalid Timestamp") {
+		t.Errorf("a refusal that lasts gave %v", err)
+	}
+	f.Expect(f.Unarchived(), 0, 1, 2, 3)
+}
+
+func TestALeaderThatMissedItsReplacementGivesNoEnd(t *testing.T) {
+	cluster := fakeCluster(t)
+	f := logtest.New(t, openerAt(t, config.Kafka{Brokers: cluster.ListenAddrs()}, "numbers"))
+	for partition := range int32(2) {
+		if err := cluster.MoveTopicPartition("numbers", partition, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f.MustSend("", 1)
+	cluster.ControlKey(kmsg.ListOffsets.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		topic := kmsg.ListOffsetsResponseTopic{Topic: "numbers"}
+		for _, asked := range request.(*kmsg.ListOffsetsRequest).Topics[0].Partitions { // as in term 0, with nothing written
+			p := kmsg.ListOffsetsResponseTopicPartition{Partition: asked.Partition}
+			if asked.CurrentLeaderEpoch > 0 {
+				p.ErrorCode = kerr.UnknownLeaderEpoch.Code
+			}
+			topic.Partitions = append(topic.Partitions, p)
+		}
+		reply := request.ResponseKind().(*kmsg.ListOffsetsResponse)
+		reply.Topics = append(reply.Topics, topic)
+		return reply, nil, true
+	})
+	if end, err := f.End(t.Context()); err == nil {
+		t.Errorf("the log ends at %v", end)
 	}
 }

@@ -17,10 +17,9 @@ const epochPrefix = "kafka:"
 // topic is one life of the topic, as last seen. It does not change.
 type topic struct {
 	layout
-	client     *client
-	epoch      eventlog.Epoch
-	batchLimit int
-	newest     int64 // the highest epoch that was registered when this one was found
+	client *client
+	epoch  eventlog.Epoch
+	newest int64 // the highest epoch that was registered when this one was found
 }
 
 func (t *topic) stream(partition int) eventlog.Stream {
@@ -55,19 +54,6 @@ func (l *Log) connect(ctx context.Context) (*topic, error) {
 		return t, nil
 	}
 	return l.refresh(ctx)
-}
-
-// forWriting returns the topic as it is now, since records are written by the
-// topic's name and must be routed for its present life. While the brokers do
-// not say, it settles for the topic as last seen: a sender outlasts an outage.
-func (l *Log) forWriting(ctx context.Context) (*topic, error) {
-	if l.lastTopic() == nil {
-		return l.refresh(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookEvery)
-	defer cancel()
-	_, _ = l.lookTurns.do(ctx, func() (*topic, error) { return l.refresh(l.life) })
-	return l.lastTopic(), nil
 }
 
 // refresh returns the topic as it is now.
@@ -117,7 +103,7 @@ func (l *Log) discover(ctx context.Context) (*topic, error) {
 	last := l.lastTopic()
 	switch {
 	case last == nil:
-	case layoutErr != nil || last.id == now.id && len(now.leaders) < len(last.leaders):
+	case layoutErr != nil || now.olderThan(last.layout):
 		return last, layoutErr
 	case last.id == now.id:
 		same := *last
@@ -144,7 +130,7 @@ func (l *Log) discover(ctx context.Context) (*topic, error) {
 		return nil, layoutErr
 	}
 	t := &topic{layout: now, client: l.client}
-	if t.batchLimit, err = l.client.batchLimit(ctx); err != nil {
+	if err := l.client.refuseCompacted(ctx); err != nil {
 		return nil, err
 	}
 	for name := now.logName(); ; {

@@ -27,7 +27,7 @@ const (
 	blockBytes = 4 << 20
 	// A fetch is bounded before decompression. Past this much after it, the rest is fetched again.
 	decodedPerFetch = 16 << 20
-	// The same within a record batch, where it costs more: the next fetch unpacks its start again.
+	// The same between the requests of a record batch, where it costs more: the next fetch unpacks its start again.
 	decodedPerBatch = 64 << 20
 )
 
@@ -47,12 +47,14 @@ type builder struct {
 
 	done    []stretch
 	size    int
-	current stretch
+	stretch stretch
+	current *eventlog.Batch
 	holder  *event.Decoder // has the current batch's events
 	offsets []int64
 	rejects []int64
 
 	stamp   stamp // of the records being read, while left > 0
+	lastAt  int64 // the offset of their last, by which the ledger knows them wherever a reader starts
 	judged  bool
 	verdict verdict
 	left    int32
@@ -60,7 +62,7 @@ type builder struct {
 	foreign bool // another dataset on this topic accepted them
 }
 
-// decode returns the batches from p up to limit. A batch never ends among the records of one stamp.
+// decode returns the stretches from p up to limit. Only those two end one among the records of a stamp.
 func (l *Log) decode(p position, limit int64, fetched []recordBatch, want depth) ([]stretch, error) {
 	l.mu.Lock()
 	b := builder{log: l, decodings: l.decodings, pools: l.decoders, decoders: map[int]*event.Decoder{}}
@@ -70,6 +72,7 @@ func (l *Log) decode(p position, limit int64, fetched []recordBatch, want depth)
 		return nil, err
 	}
 	b.begin(p)
+	b.stretch = stretch{first: p.offset, next: p.offset}
 	for i := 0; i < len(fetched) && b.current.Next < limit && b.size < decodedPerFetch; i++ {
 		if err := b.addBatch(&fetched[i], limit, want); err != nil {
 			return nil, err
@@ -87,11 +90,19 @@ func (b *builder) addBatch(batch *recordBatch, limit int64, want depth) error {
 			}
 			offset := batch.FirstOffset + int64(record.OffsetDelta)
 			if offset >= limit {
+				b.stretch.ragged = b.stretch.ragged || b.left > 0
 				break
 			}
+			if offset >= b.current.Next && b.full() {
+				b.current.Unfinished = b.left > 0
+				b.finish()
+			}
 			if b.left == 0 {
-				if b.open(record); b.size >= decodedPerBatch {
+				if b.size >= decodedPerBatch {
 					return nil
+				}
+				if s, ok := stampOf(record); ok {
+					b.stamp, b.left, b.lastAt, b.judged = s, s.Count, min(offset+int64(s.Count), batch.next())-1, false
 				}
 			}
 			// A fetch starts at the start of a batch, even if some of that has expired.
@@ -108,26 +119,20 @@ func (b *builder) addBatch(batch *recordBatch, limit int64, want depth) error {
 	return nil
 }
 
-// open looks at a record that no earlier stamp covers, before which a batch may end.
-func (b *builder) open(record *kmsg.Record) {
-	if b.holder != nil && (b.holder.Rows() >= blockRows || b.holder.Size() >= blockBytes) || b.current.Rejects != nil && b.current.Rejects.Size() >= blockBytes {
-		b.finish()
-	}
-	if s, ok := stampOf(record); ok {
-		b.stamp, b.left, b.judged = s, s.Count, false
-	}
+func (b *builder) full() bool {
+	return b.holder != nil && (b.holder.Rows() >= blockRows || b.holder.Size() >= blockBytes) || b.current.Rejects != nil && b.current.Rejects.Size() >= blockBytes
 }
 
 func (b *builder) add(record *kmsg.Record, offset int64, want depth) (err error) {
 	stamped := b.left > 0
 	if stamped && !b.judged {
-		if b.verdict, err = b.log.ledger.judge(b.current.Stream, offset, b.stamp); err != nil {
+		if b.verdict, err = b.log.ledger.judge(b.current.Stream, b.lastAt, b.stamp); err != nil {
 			return err
 		}
 		if err := b.use(b.stamp.Decoding, offset); err != nil {
 			return err
 		}
-		b.judged = true
+		b.judged, b.stretch.ragged = true, b.stretch.ragged || b.left < b.stamp.Count
 	}
 	if stamped && int64(b.stamp.Count-b.left) < b.verdict.repeats && !b.verdict.reused {
 		return nil
@@ -249,13 +254,14 @@ func (b *builder) reject(offset int64, bad *event.Reject) {
 }
 
 func (b *builder) begin(p position) {
-	b.current = stretch{first: p.offset, Batch: &eventlog.Batch{Stream: p.stream, Next: p.offset}}
+	b.current = &eventlog.Batch{Stream: p.stream, Next: p.offset}
 	b.holder, b.offsets, b.rejects = nil, nil, nil
 }
 
+// finish ends the current batch, and with it the stretch unless it is unfinished.
 func (b *builder) finish() {
 	s := b.current
-	if s.Next == s.first {
+	if s.Next == b.stretch.next {
 		return
 	}
 	if b.holder != nil {
@@ -267,6 +273,9 @@ func (b *builder) finish() {
 		eventlog.AddPositions(s.Rejects, s.Stream, b.rejects)
 	}
 	s.Counts.Events, s.Counts.Rejected = int64(len(b.offsets)), int64(len(b.rejects))
-	b.done, b.size = append(b.done, s), b.size+s.size()
+	if b.stretch.add(s); !s.Unfinished {
+		b.done, b.size = append(b.done, b.stretch), b.size+b.stretch.size
+		b.stretch = stretch{first: s.Next, next: s.Next}
+	}
 	b.begin(position{s.Stream, s.Next})
 }

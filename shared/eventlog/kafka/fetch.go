@@ -26,6 +26,20 @@ const (
 	controlBit       = 0x20
 )
 
+// Places in a record batch's header.
+const (
+	sizeAt, sizeEnd         = 8, 12
+	magicAt                 = 16
+	checksumAt, checksumEnd = 17, 21
+	countAt                 = 57
+)
+
+const batchMagic = 2
+
+func checksum(batch []byte) uint32 {
+	return crc32.Checksum(batch[checksumEnd:], crc32.MakeTable(crc32.Castagnoli))
+}
+
 // recordBatch is what a producer wrote at once, which Kafka keeps whole.
 type recordBatch struct {
 	kmsg.RecordBatch
@@ -38,7 +52,7 @@ func (b *recordBatch) next() int64 { return b.FirstOffset + int64(b.LastOffsetDe
 func (c *client) fetch(ctx context.Context, l layout, partition, offset int64, isolation int8, wait time.Duration) ([]recordBatch, error) {
 	size := int32(min(max(fetchBudget/len(l.leaders), smallestFetch), largestFetch))
 	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = int32(partition), offset, size
+	wanted.Partition, wanted.CurrentLeaderEpoch, wanted.FetchOffset, wanted.PartitionMaxBytes = int32(partition), l.terms[partition], offset, size
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.IsolationLevel, request.ReplicaID, request.SessionEpoch = fetchVersion, isolation, -1, -1
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(wait.Milliseconds()), 1, size
@@ -62,17 +76,16 @@ func splitBatches(p kmsg.FetchResponseTopicPartition) (batches []recordBatch, er
 	if p.ErrorCode != 0 {
 		return nil, codeError(p.ErrorCode)
 	}
-	const sizeEnd, magicAt, checkedFrom = 12, 16, 21
 	for data := p.RecordBatches; len(data) > magicAt; {
-		size := sizeEnd + int(binary.BigEndian.Uint32(data[sizeEnd-4:]))
+		size := sizeEnd + int(binary.BigEndian.Uint32(data[sizeAt:]))
 		if size > len(data) {
 			break // the reply ends inside a batch
 		}
-		if data[magicAt] != 2 {
+		if data[magicAt] != batchMagic {
 			return nil, fmt.Errorf("the records have format %d, from before Kafka 0.11", data[magicAt])
 		}
 		var b recordBatch
-		if b.ReadFrom(data[:size]) != nil || uint32(b.CRC) != crc32.Checksum(data[checkedFrom:size], crc32.MakeTable(crc32.Castagnoli)) {
+		if b.ReadFrom(data[:size]) != nil || uint32(b.CRC) != checksum(data[:size]) {
 			return nil, fmt.Errorf("the record batch at offset %d is damaged", b.FirstOffset)
 		}
 		batches, data = append(batches, b), data[size:]

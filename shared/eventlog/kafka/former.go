@@ -3,44 +3,12 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/millrace/millrace/shared/eventlog"
-	"github.com/millrace/millrace/shared/retry"
 )
-
-// checkInForce fails while another topic has replaced this process's. It needs a first contact.
-func (l *Log) checkInForce() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if inForce := l.decodings[len(l.decodings)-1].Topic; inForce != l.Dataset.Topic {
-		return fmt.Errorf("another process has started with the topic %s for this dataset, and this one has %s: restart this one with the current configuration",
-			inForce, l.Dataset.Topic)
-	}
-	return nil
-}
-
-// watchDecodings lets a process that reads no records learn of a change of topic, and of its rollback.
-func (l *Log) watchDecodings() {
-	for retry.Sleep(l.life, lookEvery) {
-		l.mu.Lock()
-		known := l.decodings
-		l.mu.Unlock()
-		if len(known) == 0 {
-			continue
-		}
-		all, err := l.notes.moreDecodings(l.life, known)
-		if len(all) > len(known) {
-			err = l.readNotes(l.life, 0) // with the ends of the topic that is left
-		}
-		if err != nil && l.life.Err() == nil {
-			l.Logger.Debug("cannot read the notes on the topic", "error", err)
-		}
-	}
-}
 
 // learnEpochs reads the register again if ends has a stream that is newer than all it knows.
 func (l *Log) learnEpochs(ctx context.Context, ends eventlog.Cut) error {

@@ -53,15 +53,19 @@ func TestAProcessWithAnotherTopicStopsUntilTheRollback(t *testing.T) {
 	stray := start("other")
 	stray.MustSend("key", 2, 3)
 	stray.MustSend("key", 2, 3)
-	awaitEnd(t, reader, restart)
+	if _, err := reader.End(t.Context()); !strings.Contains(fmt.Sprint(err), restart) {
+		t.Errorf("with events in another topic, the end gave %v", err)
+	}
 	if _, err := reader.Send("", 100); !strings.Contains(fmt.Sprint(err), restart+"; nothing was stored") {
 		t.Errorf("writing to the topic that was left gave %v", err)
 	}
 
 	back := start("numbers")
 	back.MustSend("", 4)
+	if _, err := stray.Send("", 200); !strings.Contains(fmt.Sprint(err), restart) {
+		t.Errorf("writing after the rollback gave %v", err)
+	}
 	awaitEnd(t, reader, "<nil>")
-	awaitEnd(t, stray, restart)
 	back.Expect(back.Unarchived(), 1, 2, 3, 4)
 	reader.Expect(reader.Archive(), 1, 2, 3, 4)
 }

@@ -2,8 +2,6 @@ package kafka
 
 import (
 	"bytes"
-	"encoding/binary"
-	"hash/crc32"
 	"log/slog"
 	"testing"
 
@@ -38,16 +36,14 @@ func FuzzRecordBatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, attributes int16, count int32, last uint8, records []byte) {
 		fuzztest.LimitMemory(t, len(records))
 		batch := kmsg.RecordBatch{Magic: 2, Attributes: attributes, NumRecords: count, LastOffsetDelta: int32(last), Records: records}
-		data := batch.AppendTo(nil)
-		binary.BigEndian.PutUint32(data[8:], uint32(len(data)-12))
-		binary.BigEndian.PutUint32(data[17:], crc32.Checksum(data[21:], crc32.MakeTable(crc32.Castagnoli)))
+		data := seal(batch.AppendTo(nil))
 		batches, err := splitBatches(kmsg.FetchResponseTopicPartition{RecordBatches: data})
 		if err != nil {
 			return
 		}
 		l := decodingLog(t)
 		l.Logger, l.ledger = slog.New(slog.DiscardHandler), newLedger()
-		got, _ := l.decode(position{}, noLimit, batches, everything)
+		got, _ := decodeAll(l, position{}, batches)
 		var next int64
 		for _, s := range got {
 			if c := s.Counts; s.Next > int64(last)+1 || c.Events+c.Rejected+c.Tombstones > s.Next-next {

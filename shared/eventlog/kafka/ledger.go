@@ -37,7 +37,7 @@ type mark struct {
 	at     int64 // by the stream's
 }
 
-// claim is a key's mark after the stamp at an offset.
+// claim is a key's mark after the stamped records that end at an offset.
 type claim struct {
 	offset int64
 	mark
@@ -53,8 +53,8 @@ type verdict struct {
 	reused  bool  // the key belongs to another body
 }
 
-// judge accepts only indexes that its key has not reached. A sender writes a
-// key's records in order, and each only once those before are acknowledged.
+// judge accepts only indexes that its key has not reached. A sender writes its own
+// key's records in order, and each batch only once the one before is settled.
 func (l *ledger) judge(stream eventlog.Stream, offset int64, s stamp) (verdict, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,10 +1,10 @@
 // Package kafka is the event log on a Kafka topic: one JSON event per record,
 // so that any producer can write to it and any consumer can read it.
 //
-// Connections, authentication, producing and codecs are kafka-go's. Reading is
-// not: its readers deliver aborted records, cannot name a topic by its id, and
-// take a 64 KiB page for every record batch. Those requests are encoded with
-// kmsg and sent over kafka-go's connections.
+// Connections, authentication and codecs are kafka-go's. Reading and writing are
+// not: its readers deliver aborted records and cannot name a topic by its id, its
+// writers follow a new leader seconds late, and both take a 64 KiB page for every
+// record batch. Those requests are encoded with kmsg and sent over its connections.
 package kafka
 
 import (
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -46,6 +47,9 @@ type Log struct {
 	cache  *cache
 
 	frontiers frontiers
+	lease     lease
+	writers   atomic.Int32 // requests that are being committed
+	lastLook  atomic.Pointer[writersLook]
 
 	mu         sync.Mutex
 	topic      *topic       // as last seen; nil until the first contact
@@ -88,7 +92,7 @@ func Open(o Options) (*Log, error) {
 		frontiers: frontiers{byStream: map[eventlog.Stream]frontier{}}, life: life, stop: stop,
 	}
 	l.workers.Go(l.keepSharingEnds)
-	l.workers.Go(l.watchDecodings)
+	l.workers.Go(l.keepLease)
 	if o.Archiver {
 		l.workers.Go(l.reportToGroup)
 	}

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -146,21 +145,6 @@ func TestAReaderResumesPastWhatAnotherProcessArchived(t *testing.T) {
 	reader.Expect(reader.Between(cut, end), 3)
 }
 
-func TestRequestsKeepToTheTopicsLargestBatch(t *testing.T) {
-	t.Parallel()
-	topic := kafkatest.Absent(t)
-	topic.Create(1, map[string]*string{"max.message.bytes": new("2000")})
-	f := logtest.New(t, opener(t, topic))
-	f.MustSend("key", logtest.Numbers(0, 1000)...)
-	request := f.Begin("", 0)
-	request.JSON([]byte(logtest.Event(1000)))
-	request.JSON([]byte(`{"text":"` + strings.Repeat("x", 2000) + `"}`))
-	if _, err := request.Commit(t.Context()); err == nil || !strings.Contains(err.Error(), "max.message.bytes is 2000") {
-		t.Errorf("a long event gave %v", err)
-	}
-	f.Expect(f.Unarchived(), logtest.Numbers(0, 1000)...)
-}
-
 // Each new reader starts at another offset, and so at each place in every transaction.
 func TestEveryCutThroughTransactionsGivesTheCommittedEvents(t *testing.T) {
 	topic, f := open(t, 1)
@@ -194,30 +178,6 @@ func TestAClosedLogRefusesWork(t *testing.T) {
 	_, sendErr := f.Send("", 2)
 	if _, endErr := f.End(t.Context()); closeErr != nil || sendErr == nil || endErr == nil || errors.Is(sendErr, context.DeadlineExceeded) {
 		t.Errorf("closing gave %v, then sending %v, and asking for the end %v", closeErr, sendErr, endErr)
-	}
-}
-
-func TestCopiesOfAnEventShareAPartition(t *testing.T) {
-	topic, f := open(t, 3)
-	f.Surroundings.Dataset.DedupeBy = []string{"n"}
-	f.Reopen()
-	request := append([]int64{-1}, logtest.Numbers(0, 30)...)
-	f.MustSend("key", request...)
-	topic.Grow(4)
-	f.MustSend("key", request...)
-	f.MustSend("", logtest.Numbers(0, 30)...)
-	if total := f.Unarchived().Total(); total != (eventlog.Counts{Events: 60, Rejected: 1}) {
-		t.Errorf("the counts are %+v", total)
-	}
-	homes := map[string]int32{}
-	for _, r := range topic.Consume(92) {
-		if home, met := homes[string(r.Value)]; met && home != r.Partition {
-			t.Errorf("%s is in partitions %d and %d", r.Value, home, r.Partition)
-		}
-		homes[string(r.Value)] = r.Partition
-	}
-	if ends := topic.Ends(); ends[0] == 0 || ends[1] == 0 || ends[2] == 0 {
-		t.Errorf("the partitions end at %v", ends)
 	}
 }
 

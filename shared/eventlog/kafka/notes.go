@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
+	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/store"
 )
@@ -92,6 +93,8 @@ type decoding struct {
 	Topic  string        `json:"topic"`
 	Since  eventlog.Cut  `json:"since"`
 	Schema schema.Schema `json:"schema"`
+	// Announced means that the topic is yet to come into force, and that none is meanwhile.
+	Announced bool `json:"announced,omitempty"`
 }
 
 func (n notes) decodingKey(number int) string {
@@ -111,15 +114,25 @@ func (n notes) moreDecodings(ctx context.Context, known []decoding) ([]decoding,
 	}
 }
 
-// registerDecoding returns all decodings, the last of which has the given topic and schema.
+// registerDecoding returns all decodings, the last of which has the given topic and schema, unless a rival's
+// topic has overtaken it. Another topic is first announced, and comes into force once all leases have run out.
 func (n notes) registerDecoding(ctx context.Context, topic string, s schema.Schema, leave func(topic string) (eventlog.Cut, error)) (all []decoding, err error) {
-	for {
-		if all, err = n.moreDecodings(ctx, all); err != nil || len(all) > 0 && all[len(all)-1].Topic == topic && sameSchema(all[len(all)-1].Schema, s) {
-			return all, err
+	for waited := false; ; {
+		if all, err = n.moreDecodings(ctx, all); err != nil {
+			return nil, err
 		}
 		d := decoding{ID: rand.Uint64(), Topic: topic, Schema: s}
 		if len(all) > 0 {
-			if d.Since, err = leave(all[len(all)-1].Topic); err != nil {
+			last := all[len(all)-1]
+			switch d.Announced = last.Topic != topic; {
+			case d.Announced && waited, last.isInForce(topic) && sameSchema(last.Schema, s):
+				return all, nil
+			case last.Announced && !d.Announced:
+				if waited = retry.Sleep(ctx, leasesRunOut); !waited {
+					return nil, ctx.Err()
+				}
+			}
+			if d.Since, err = leave(lastTopicInForce(all)); err != nil {
 				return nil, err
 			}
 		}
@@ -127,6 +140,17 @@ func (n notes) registerDecoding(ctx context.Context, topic string, s schema.Sche
 			return nil, err
 		}
 	}
+}
+
+func (d decoding) isInForce(topic string) bool { return d.Topic == topic && !d.Announced }
+
+func lastTopicInForce(all []decoding) (topic string) {
+	for _, d := range all {
+		if !d.Announced {
+			topic = d.Topic
+		}
+	}
+	return topic
 }
 
 func sameSchema(a, b schema.Schema) bool {

@@ -37,14 +37,14 @@ func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Sel
 		turn   sync.Mutex
 		failed error
 	)
-	deliver := func(b *eventlog.Batch) error {
+	deliver := func(batches []*eventlog.Batch) error { // in one turn, so that no other stream comes between a request's batches
 		turn.Lock()
 		defer turn.Unlock()
 		if failed == nil && want.Columns == nil {
 			failed = l.checkSchema(true)
 		}
-		if failed == nil {
-			failed = each(b)
+		for i := 0; i < len(batches) && failed == nil; i++ {
+			failed = each(batches[i])
 		}
 		return failed
 	}
@@ -107,7 +107,7 @@ func (l *Log) watch(ctx context.Context, found func(eventlog.Stream)) error {
 	}
 }
 
-func (l *Log) readStream(ctx context.Context, p position, limit int64, deliver func(*eventlog.Batch) error) error {
+func (l *Log) readStream(ctx context.Context, p position, limit int64, deliver func([]*eventlog.Batch) error) error {
 	for p.offset < limit {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -117,11 +117,11 @@ func (l *Log) readStream(ctx context.Context, p position, limit int64, deliver f
 			return err
 		}
 		first := p.offset
-		for _, b := range batches {
-			if err := deliver(b); err != nil {
+		if len(batches) > 0 {
+			if err := deliver(batches); err != nil {
 				return err
 			}
-			p.offset = b.Next
+			p.offset = batches[len(batches)-1].Next
 		}
 		if limit == noLimit && p.offset-first < smallFetch {
 			if held, _ := l.cache.get(p, limit); held == nil {
@@ -143,7 +143,7 @@ func (l *Log) next(ctx context.Context, p position, limit int64) ([]*eventlog.Ba
 	}
 	held, nextHeld := l.cache.get(p, limit)
 	if held != nil {
-		return []*eventlog.Batch{held}, nil
+		return held, nil
 	}
 	if other != nil {
 		return nil, wait(ctx, other)
@@ -251,12 +251,12 @@ func (l *Log) fetchFrom(ctx context.Context, t *topic, p position, limit int64, 
 			l.mu.Unlock()
 		}
 	}
-	batches := make([]*eventlog.Batch, len(stretches))
-	for i, s := range stretches {
-		if l.ledger.read(p.stream, s.Next); want == everything {
-			l.cache.put(s)
+	var batches []*eventlog.Batch
+	for _, s := range stretches {
+		if l.ledger.read(p.stream, s.next); want == everything {
+			l.cache.put(p.stream, s)
 		}
-		batches[i] = s.Batch
+		batches = append(batches, s.batches...)
 	}
 	if len(batches) > 0 {
 		l.mu.Lock()

@@ -59,6 +59,14 @@ func decodingLog(t *testing.T) *Log {
 	return l
 }
 
+func decodeAll(l *Log, p position, fetched []recordBatch) (batches []*eventlog.Batch, err error) {
+	stretches, err := l.decode(p, noLimit, fetched, everything)
+	for _, s := range stretches {
+		batches = append(batches, s.batches...)
+	}
+	return batches, err
+}
+
 func TestAHugeRecordIsRejectedInLittleMemory(t *testing.T) {
 	mebibyte := strings.Repeat("x", 1<<20)
 	for compression, size := range map[compress.Compression]int{compress.Zstd: 1100, compress.Gzip: 3, compress.Snappy: 3, compress.Lz4: 3} {
@@ -66,7 +74,7 @@ func TestAHugeRecordIsRejectedInLittleMemory(t *testing.T) {
 			filled{3 << 20, logtest.Event(2), 1}, filled{0, mebibyte[:300<<10], 1}, filled{100 << 10, logtest.Event(3), 1})
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		got, err := decodingLog(t).decode(position{}, noLimit, fetched, everything)
+		got, err := decodeAll(decodingLog(t), position{}, fetched)
 		runtime.ReadMemStats(&after)
 		if err != nil || len(got) != 1 || got[0].Next != 5 || got[0].Counts != (eventlog.Counts{Events: 3, Rejected: 2}) {
 			t.Fatalf("%v gave %+v, %v", compression, got, err)
@@ -94,7 +102,7 @@ func TestAHugeBatchIsReadInParts(t *testing.T) {
 		rejects, parts int64
 	)
 	for ; p.offset < 400; parts++ {
-		got, err := l.decode(p, noLimit, fetched, everything)
+		got, err := decodeAll(l, p, fetched)
 		if err != nil || len(got) == 0 {
 			t.Fatalf("at %d: %v", p.offset, err)
 		}

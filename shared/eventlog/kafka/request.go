@@ -5,11 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"math/rand/v2"
-	"net/http"
 	"time"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/event"
@@ -19,32 +17,34 @@ import (
 )
 
 const (
-	chunkBytes     = 512 << 10
-	recordOverhead = 24  // the most that Kafka adds to a record
-	chunkOverhead  = 256 // a stamp, and the batch's own header
-	longestRaw     = 256 << 10
-	commitPatience = 15 * time.Second
+	largestArena = 512 << 10
+	longestRaw   = 256 << 10
+	// Requests that overlap share a look at the topic that is no older than this.
+	lookLasts = 20 * time.Millisecond
 )
 
-// request collects records, each with a hash that chooses its partition.
+// request collects records. They go to one partition in one record batch, which Kafka keeps whole or not at all.
 type request struct {
 	log     *Log
 	schema  schema.Schema // that accepted the events
 	key     string
 	digest  uint64
 	records []record
-	routed  int // records whose route is settled
+	size    int // of their data
 	arena   []byte
 	receipt eventlog.Receipt
+
+	stamp    stamp
+	deadline time.Time
+	done     chan error
 }
 
 type record struct {
 	data     []byte
-	rejected bool   // data is a rejection, for a header
-	route    uint64 // 0 for the request's own partition
+	rejected bool // data is a rejection, for a header
 }
 
-// Begin starts a request. Its records become visible a chunk at a time.
+// Begin implements eventlog.Log.
 func (l *Log) Begin(key string, digest uint64) eventlog.Request {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -60,32 +60,22 @@ func (r *request) StoresJSON() bool { return true }
 
 func (r *request) JSON(raw []byte) {
 	if len(raw) > cap(r.arena)-len(r.arena) {
-		r.arena = make([]byte, 0, max(len(raw), min(4*cap(r.arena), chunkBytes)))
+		r.arena = make([]byte, 0, max(len(raw), min(4*cap(r.arena), largestArena)))
 	}
 	r.arena = append(r.arena, raw...)
-	r.records = append(r.records, record{data: r.arena[len(r.arena)-len(raw):]})
+	r.add(record{data: r.arena[len(r.arena)-len(raw):]})
 	r.receipt.Accepted++
 }
 
-// Block routes events by their dedupe key, so that all readers meet an event's copies in one order.
-func (r *request) Block(events *column.Block) {
-	if keys := events.Only(r.log.Dataset.DedupeBy).Columns; len(keys) > 0 {
-		var key []byte
-		for row := 0; r.routed < len(r.records); r.routed++ {
-			if !r.records[r.routed].rejected {
-				key = column.AppendRowKey(key[:0], keys, row)
-				r.records[r.routed].route = max(xxh3.Hash(key), 1)
-				row++
-			}
-		}
-	}
-}
+func (r *request) Block(*column.Block) {}
 
 func (r *request) Reject(bad *event.Reject) {
 	data, _ := json.Marshal(rejection(*shortened(bad))) // it is plain data
-	r.records = append(r.records, record{data: data, rejected: true})
+	r.add(record{data: data, rejected: true})
 	r.receipt.Rejected++
 }
+
+func (r *request) add(rec record) { r.records, r.size = append(r.records, rec), r.size+len(rec.data) }
 
 // shortened returns a reject with no more of its event than is kept.
 func shortened(bad *event.Reject) *event.Reject {
@@ -102,55 +92,64 @@ func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	if len(r.records) == 0 {
 		return r.receipt, nil
 	}
-	var s stamp
-	t, err := r.log.forWriting(ctx)
+	l := r.log
+	overlaps := l.writers.Add(1) > 1
+	defer l.writers.Add(-1)
+	t, err := l.forWriting(ctx, overlaps)
 	if err == nil {
-		err = r.log.comeIntoForce(ctx, t)
+		err = l.comeIntoForce(ctx, t)
 	}
 	if err == nil {
-		s.Decoding, err = r.log.decodingOf(r.schema)
+		r.stamp.Decoding, err = l.decodingOf(r.schema)
 	}
 	if err != nil {
 		return eventlog.Receipt{}, problem.Unavailable("%v; nothing was stored", err)
 	}
-	// Keys are hashed over the partitions that the topic first had: a repeat must meet its original.
-	home := rand.IntN(len(t.leaders))
 	if r.key != "" {
 		sum := sha256.Sum256([]byte(r.key))
-		s.Key, s.Digest, home = [16]byte(sum[:]), r.digest, int(xxh3.HashString(r.key)%uint64(t.epoch.Partitions))
+		r.stamp.Key, r.stamp.Digest = [16]byte(sum[:]), r.digest
 	}
-	byPartition := map[int][]record{}
-	for _, rec := range r.records {
-		if size := len(rec.data) + recordOverhead + chunkOverhead; size > t.batchLimit {
-			return eventlog.Receipt{}, problem.New(http.StatusRequestEntityTooLarge,
-				"an event needs %d bytes, and the topic's max.message.bytes is %d, so nothing was stored: shorten the event, or raise that and restart", size, t.batchLimit)
-		}
-		partition := home
-		if rec.route != 0 {
-			partition = int(rec.route % uint64(t.epoch.Partitions))
-		}
-		byPartition[partition] = append(byPartition[partition], rec)
+	if err := l.sender(t.stream(r.partition(t))).send(ctx, r); err != nil {
+		return r.receipt, err
 	}
-	var sending errgroup.Group
-	for partition, records := range byPartition {
-		sending.Go(func() error { return r.log.sendInOrder(ctx, t, partition, s, records) })
-	}
-	return r.receipt, sending.Wait()
+	return r.receipt, l.checkInForce(ctx) // a topic that was left meanwhile is read only up to where it then ended
 }
 
-// sendInOrder sends each chunk only once the one before is acknowledged, which is what the ledger relies on.
-func (l *Log) sendInOrder(ctx context.Context, t *topic, partition int, s stamp, records []record) error {
-	to, limit := l.sender(t.stream(partition)), min(chunkBytes, t.batchLimit)
-	for len(records) > 0 {
-		c := &chunk{stamp: s, size: chunkOverhead, limit: limit, deadline: time.Now().Add(commitPatience), done: make(chan error, 1)}
-		n := 0
-		for ; n < len(records) && (n == 0 || c.size+len(records[n].data)+recordOverhead <= limit); n++ {
-			c.size += len(records[n].data) + recordOverhead
-		}
-		c.records, records, s.First = records[:n], records[n:], s.First+int64(n)
-		if err := to.send(ctx, c); err != nil {
-			return err
-		}
+func (r *request) partition(t *topic) int {
+	switch last := r.log.lastLook.Load(); {
+	case len(r.log.Dataset.DedupeBy) > 0: // all readers must meet an event's copies in one order
+		return 0
+	case r.key != "": // a repeat must meet its original, also after partitions were added
+		return int(xxh3.HashString(r.key) % uint64(t.epoch.Partitions))
+	case last != nil && r.size < sharedBatch/16: // small requests that come together share a batch
+		return last.lot % len(t.leaders)
 	}
-	return nil
+	return rand.IntN(len(t.leaders))
+}
+
+// writersLook is when writers last found the topic, and a number drawn then.
+type writersLook struct {
+	at  time.Time
+	lot int
+}
+
+// forWriting returns the topic as it is now, since records are written by the
+// topic's name and must be routed for its present life. While the brokers do
+// not say, it settles for the topic as last seen: a sender outlasts an outage.
+func (l *Log) forWriting(ctx context.Context, overlaps bool) (*topic, error) {
+	if l.lastTopic() == nil {
+		return l.refresh(ctx)
+	}
+	if last := l.lastLook.Load(); overlaps && last != nil && time.Since(last.at) < lookLasts {
+		return l.lastTopic(), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookEvery)
+	defer cancel()
+	_, _ = l.lookTurns.do(ctx, func() (*topic, error) {
+		began := time.Now()
+		t, err := l.refresh(l.life)
+		l.lastLook.Store(&writersLook{at: began, lot: rand.Int()})
+		return t, err
+	})
+	return l.lastTopic(), nil
 }

@@ -79,7 +79,7 @@ func (l *Log) comeIntoForce(ctx context.Context, t *topic) error {
 	l.mu.Lock()
 	due := l.declared < len(l.later)
 	l.mu.Unlock()
-	if err := l.checkInForce(); err != nil || !due {
+	if err := l.checkInForce(ctx); err != nil || !due {
 		return err
 	}
 	if err := l.connecting.Acquire(ctx, 1); err != nil {
@@ -107,7 +107,7 @@ func CheckUnchanged(ctx context.Context, s store.Store, d config.Dataset) error 
 	if err != nil || len(all) == 0 {
 		return err
 	}
-	if last := all[len(all)-1]; last.Topic != d.Topic || !sameSchema(last.Schema, d.Schema) {
+	if last := all[len(all)-1]; !last.isInForce(d.Topic) || !sameSchema(last.Schema, d.Schema) {
 		return fmt.Errorf("the servers read %s with another topic, time or fields", d.Name)
 	}
 	return nil

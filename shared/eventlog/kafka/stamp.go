@@ -13,8 +13,8 @@ const (
 	format       = 1 // of the headers, and of all that this package keeps in the store
 )
 
-// stamp is the header of the first of some records that ingest wrote in one
-// batch. It numbers them within their key, so that readers can tell a repeat.
+// stamp is the header of the first of a request's records.
+// It numbers them within their key, so that readers can tell a repeat.
 type stamp struct {
 	Format   uint8
 	Key      [16]byte // an idempotency key's hash, or a sender's own random one
@@ -41,11 +41,12 @@ func header(r *kmsg.Record, key string) []byte {
 }
 
 // stampOf returns a record's stamp. A header of that name and another shape is another producer's own.
-func stampOf(r *kmsg.Record) (s stamp, ok bool) {
+func stampOf(r *kmsg.Record) (stamp, bool) {
 	data := header(r, stampHeader)
 	if len(data) == 0 || data[0] != format {
-		return s, false
+		return stamp{}, false
 	}
+	var s stamp
 	n, err := binary.Decode(data, binary.LittleEndian, &s)
 	return s, err == nil && n == len(data) && s.Count > 0 && s.First >= 0 && s.Key != [16]byte{}
 }

@@ -16,12 +16,13 @@ import (
 	"github.com/millrace/millrace/shared/retry"
 )
 
-// The oldest versions that name a topic by its id. A re-created topic has the
+// Metadata and Fetch have the oldest versions that name a topic by its id. A re-created topic has the
 // same name and a new id, so nothing read under an id is from another life.
 const (
 	metadataVersion    = 10
 	fetchVersion       = 13
 	listOffsetsVersion = 5
+	produceVersion     = 8
 )
 
 // The offsets that ListOffsets knows besides those of a time.
@@ -45,6 +46,16 @@ type layout struct {
 
 // logName is what the register of epochs knows this life by.
 func (l layout) logName() string { return epochPrefix + l.id.String() }
+
+// olderThan reports whether l is of the same life as other, and lacks one of its partitions or elections.
+func (l layout) olderThan(other layout) bool {
+	for partition, term := range other.terms {
+		if partition >= len(l.terms) || l.terms[partition] < term {
+			return l.id == other.id
+		}
+	}
+	return false
+}
 
 func (c *client) layout(ctx context.Context) (layout, error) {
 	request := &kmsg.MetadataRequest{Version: metadataVersion, Topics: []kmsg.MetadataRequestTopic{{Topic: &c.topic}}}
@@ -73,10 +84,11 @@ func (c *client) layout(ctx context.Context) (layout, error) {
 }
 
 // offsets returns, by partition, the first offset at or after a time in milliseconds, or latestOffset or earliestOffset.
+// It names each leader's term, so that one that has missed its own replacement refuses to give an end that is too low.
 func (c *client) offsets(ctx context.Context, l layout, at int64, isolation int8) ([]int64, error) {
 	byLeader := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
 	for partition, leader := range l.leaders {
-		byLeader[leader] = append(byLeader[leader], kmsg.ListOffsetsRequestTopicPartition{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: at})
+		byLeader[leader] = append(byLeader[leader], kmsg.ListOffsetsRequestTopicPartition{Partition: int32(partition), CurrentLeaderEpoch: l.terms[partition], Timestamp: at})
 	}
 	offsets := make([]int64, len(l.leaders))
 	var calls errgroup.Group
@@ -107,38 +119,33 @@ func (c *client) offsets(ctx context.Context, l layout, at int64, isolation int8
 	return offsets, nil
 }
 
-// defaultBatchLimit is Kafka's default of max.message.bytes.
-const defaultBatchLimit = 1_048_588
-
-// batchLimit returns the largest record batch that the topic takes, and refuses a compacted topic.
-func (c *client) batchLimit(ctx context.Context) (int, error) {
+func (c *client) refuseCompacted(ctx context.Context) error {
 	reply, err := c.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{{
-		ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.topic, ConfigNames: []string{"cleanup.policy", "max.message.bytes"},
+		ResourceType: kafkago.ResourceTypeTopic, ResourceName: c.topic, ConfigNames: []string{"cleanup.policy"},
 	}}})
 	if err != nil {
-		return 0, c.explain("describe", err)
+		return c.explain("describe", err)
 	}
-	limit := defaultBatchLimit
 	for _, resource := range reply.Resources {
 		if resource.Error != nil {
-			return 0, c.explain("describe", resource.Error)
+			return c.explain("describe", resource.Error)
 		}
 		for _, entry := range resource.ConfigEntries {
 			if entry.ConfigName == "cleanup.policy" && strings.Contains(entry.ConfigValue, "compact") {
-				return 0, c.explain("use", errors.New("it is compacted, which drops events without a trace: set its cleanup.policy to delete"))
-			}
-			if n, err := strconv.Atoi(entry.ConfigValue); err == nil && entry.ConfigName == "max.message.bytes" {
-				limit = n
+				return c.explain("use", errors.New("it is compacted, which drops events without a trace: set its cleanup.policy to delete"))
 			}
 		}
 	}
-	return limit, nil
+	return nil
 }
 
-// create makes the topic with the brokers' default partitions and replicas.
+// create makes the topic with the brokers' default partitions and replicas, and room for large requests.
 func (c *client) create(ctx context.Context) (layout, error) {
 	reply, err := c.CreateTopics(ctx, &kafkago.CreateTopicsRequest{
-		Topics: []kafkago.TopicConfig{{Topic: c.topic, NumPartitions: -1, ReplicationFactor: -1}},
+		Topics: []kafkago.TopicConfig{{
+			Topic: c.topic, NumPartitions: -1, ReplicationFactor: -1,
+			ConfigEntries: []kafkago.ConfigEntry{{ConfigName: "max.message.bytes", ConfigValue: strconv.Itoa(largestBatch)}},
+		}},
 	})
 	if err == nil && !errors.Is(reply.Errors[c.topic], kafkago.TopicAlreadyExists) {
 		err = reply.Errors[c.topic]

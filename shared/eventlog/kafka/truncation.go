@@ -45,7 +45,7 @@ func (l *Log) checkTerm(ctx context.Context, t *topic, stream eventlog.Stream, t
 	if err != nil || read.next == 0 || term <= read.checked {
 		return err
 	}
-	end, err := t.client.endOfTerm(ctx, t.layout, int32(stream.Partition), read.term)
+	end, err := t.client.endOfTerm(ctx, t.layout, int32(stream.Partition), read.term, max(term, t.terms[stream.Partition]))
 	if err != nil {
 		return t.client.explain("check the new leader of", err)
 	}
@@ -81,11 +81,11 @@ func (l *Log) checkFetched(ctx context.Context, t *topic, stream eventlog.Stream
 	return err
 }
 
-// endOfTerm returns the offset at which the records of a term end, in the present leader's log.
-func (c *client) endOfTerm(ctx context.Context, l layout, partition, term int32) (int64, error) {
+// endOfTerm returns the offset at which the records of a term end, in the log of the present term's leader.
+func (c *client) endOfTerm(ctx context.Context, l layout, partition, term, present int32) (int64, error) {
 	reply, err := call[*kmsg.OffsetForLeaderEpochResponse](ctx, c, l.leaders[partition], &kmsg.OffsetForLeaderEpochRequest{
 		Version: 3, ReplicaID: -1, Topics: []kmsg.OffsetForLeaderEpochRequestTopic{{
-			Topic: c.topic, Partitions: []kmsg.OffsetForLeaderEpochRequestTopicPartition{{Partition: partition, CurrentLeaderEpoch: -1, LeaderEpoch: term}},
+			Topic: c.topic, Partitions: []kmsg.OffsetForLeaderEpochRequestTopicPartition{{Partition: partition, CurrentLeaderEpoch: present, LeaderEpoch: term}},
 		}},
 	})
 	if err != nil {
