@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/damage"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/delta"
@@ -179,6 +180,9 @@ func (l *Layer) repeats(ctx context.Context, d *dataset.Handle, day snapshot.Day
 	for _, f := range day.Keys {
 		blocks, err := l.columns.Get(ctx, f.Key, func(ctx context.Context) ([]*column.Block, error) {
 			b, err := d.ReadRepeats(ctx, f)
+			if damage.Is(err) {
+				damage.Reports{Store: d.Store, Dataset: d.Name}.Add(ctx, l.options.Logger, f.Key)
+			}
 			return []*column.Block{b}, err
 		})
 		if err != nil {

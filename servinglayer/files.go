@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/damage"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
@@ -140,9 +141,10 @@ func (l *Layer) unreadableIn(output snapshot.Output) string {
 func (l *Layer) read(ctx context.Context, f viewFile, names ...string) (*column.Block, error) {
 	l.loads.Inc()
 	rows, err := dataset.ReadView(ctx, f.store, f.key, f.view, names...)
-	if errors.Is(err, column.ErrCorrupt) || errors.Is(err, store.ErrNotFound) {
+	if damage.Is(err) {
 		if _, known := l.unreadable.Swap(f.key, true); !known {
-			l.options.Logger.Warn("cannot read a view file, so queries scan its day until `millrace recompute --full` replaces it", "file", f.key, "error", err)
+			l.options.Logger.Warn("cannot read a view file, so queries scan its day until a run has replaced it", "file", f.key, "error", err)
+			damage.Reports{Store: f.store, Dataset: f.view.Dataset.Name}.Add(context.WithoutCancel(ctx), l.options.Logger, f.key)
 		}
 		err = errors.Join(errUnreadable, err)
 	}

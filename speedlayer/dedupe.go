@@ -2,12 +2,12 @@ package speedlayer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/damage"
 	"github.com/millrace/millrace/shared/dedupe"
 	"github.com/millrace/millrace/shared/retry"
 )
@@ -39,8 +39,9 @@ func (g *generation) prepareKeys(ctx context.Context, events *column.Block) erro
 		}
 		err := retry.Until(ctx, g.lane.logger, "fetch a day's dedupe keys", func() error {
 			err := g.lane.ImportKeys(ctx, g.keys, day)
-			if errors.Is(err, column.ErrCorrupt) {
-				err = fmt.Errorf("cannot use keys/%s/%s-* of the store, which a full run would write anew: %w", g.lane.Name, calendar.DayName(start), err)
+			if damage.Is(err) { // a run replaces all of a day's keys, so any of its files will do
+				damage.Reports{Store: g.lane.Store, Dataset: g.lane.Name}.Add(ctx, g.lane.logger, day.Keys[0].Key)
+				err = fmt.Errorf("cannot use keys/%s/%s-* of the store, until a run has written them anew or, on a sealed day, they are restored: %w", g.lane.Name, calendar.DayName(start), err)
 			}
 			g.lane.report(err)
 			return err
