@@ -64,7 +64,7 @@ func readAlerts(n node, c *Config) (alerts []Alert) {
 		case keys["volume"]:
 			s = e.section(append([]string{"dataset", "volume", "window", "lateness"}, common...)...)
 			a.Kind, a.Threshold = VolumeAlert, parsed(s.get("volume"), parsePercent, 0)
-			a.Window, a.Lateness = parsed(s.get("window"), parseDuration, time.Hour), parsed(s.get("lateness"), parseLateness, time.Minute)
+			a.Window, a.Lateness = parsed(s.get("window"), parseDuration, time.Hour), parsed(s.get("lateness"), parseDurationOrZero, time.Minute)
 		case keys["rejects"]:
 			s = e.section(append([]string{"dataset", "rejects", "window"}, common...)...)
 			a.Kind, a.Threshold, a.Window = RejectsAlert, float64(parsed(s.get("rejects"), parseCount, 0)), parsed(s.get("window"), parseDuration, 10*time.Minute)
@@ -101,7 +101,7 @@ func readWindowAlert(s section, a *Alert, views []View) {
 		}
 	}
 	window := s.need("window", "window: 60m")
-	a.Window, a.Lateness = parsed(window, parseDuration, time.Hour), parsed(s.get("lateness"), parseLateness, time.Minute)
+	a.Window, a.Lateness = parsed(window, parseDuration, time.Hour), parsed(s.get("lateness"), parseDurationOrZero, time.Minute)
 	width := a.Window.Microseconds()
 	a.Step = parsed(s.get("step"), calendar.ParseGrain, finestStep(width))
 	if width%a.Step != 0 || width/a.Step > mostSteps || a.Lateness.Microseconds()/a.Step > mostSteps {
@@ -117,30 +117,6 @@ func finestStep(width int64) int64 {
 		}
 	}
 	return calendar.Second
-}
-
-// oneOf returns the item that a node names, or the zero value after a problem.
-func oneOf[T any](n node, what string, all []T, nameOf func(T) string) (found T) {
-	name, ok := n.text()
-	var names []string
-	for _, item := range all {
-		if names = append(names, nameOf(item)); ok && nameOf(item) == name {
-			return item
-		}
-	}
-	if ok && len(all) == 0 {
-		n.fail("unknown %s %.100q; none is declared", what, name)
-	} else if ok {
-		n.failUnknown(what, name, names)
-	}
-	return found
-}
-
-func parseLateness(text string) (time.Duration, error) {
-	if text == "0" || text == "0s" {
-		return 0, nil
-	}
-	return parseDuration(text)
 }
 
 func parsePercent(text string) (float64, error) {

@@ -132,23 +132,10 @@ func readChoice[T any](s section, kind string, all []T, nameOf func(T) string) (
 	if s.get(key).absent() {
 		return nil
 	}
-	var known []string
-	for _, each := range all {
-		known = append(known, nameOf(each))
-	}
 	for _, item := range s.need(key, key+": [name]").revealed().items() {
-		name, ok := item.text()
-		if chosen = append(chosen, name); ok && !slices.Contains(known, name) {
-			item.failUnknown(kind, name, known)
-		}
+		chosen = append(chosen, nameOf(oneOf(item, kind, all, nameOf)))
 	}
 	return chosen
-}
-
-// revealed undoes concealed.
-func (n node) revealed() node {
-	n.secret = false
-	return n
 }
 
 func parseHash(text string) ([sha256.Size]byte, error) {
@@ -179,7 +166,7 @@ func parseToken(text string) (string, error) {
 	if len(text) < least {
 		return "", fmt.Errorf("the token has fewer than %d characters%s", least, remedy)
 	}
-	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if !isWord(text) {
 		return "", errors.New("the token holds a space or a character that is not printable ASCII" + remedy)
 	}
 	return text, nil

@@ -39,8 +39,6 @@ type Config struct {
 
 	// Variables hides the values of the variables that the file uses, in text that is made from it.
 	Variables secret.Mask
-	// LookupFiles, unless nil, is given the lookups' files as they are compiled, so that Spark's tasks get the same.
-	LookupFiles *LookupFiles
 }
 
 // Dataset returns the dataset with exactly that name.
@@ -121,9 +119,7 @@ func readConfig(root node) *Config {
 		Roles:    readRoles(top.get("roles")),
 	}
 	c.TLS = readServerTLS(top.get("tls"), c.Roles)
-	if c.Spark = readSpark(batch, c.Store); c.Spark != nil {
-		c.LookupFiles = new(LookupFiles)
-	}
+	c.Spark = readSpark(batch, c.Store)
 	c.Housekeeping = readHousekeeping(top.get("housekeeping"))
 	c.Views = readViews(top.get("views"), c.Datasets)
 	c.Targets, c.Origins = readTargets(top.get("notify")), readOrigins(top.get("http"))

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -37,15 +36,6 @@ func readRetention(n node) Retention {
 		s.get("views").fail("views cannot expire before the events that they are computed from; lengthen it, or shorten `events`")
 	}
 	return r
-}
-
-var zeroDuration = regexp.MustCompile(`^0(ms|[smhdw])?$`)
-
-func parseDurationOrZero(text string) (time.Duration, error) {
-	if zeroDuration.MatchString(text) {
-		return 0, nil
-	}
-	return parseDuration(text)
 }
 
 func parseLifetime(text string) (time.Duration, error) {

@@ -3,10 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -52,9 +50,7 @@ func parseBrokers(text string) ([]string, error) {
 	brokers := strings.Split(text, ",")
 	for i := range brokers {
 		brokers[i] = strings.TrimSpace(brokers[i])
-		host, port, err := net.SplitHostPort(brokers[i])
-		number, portErr := strconv.ParseUint(port, 10, 16)
-		if err != nil || portErr != nil || number == 0 || host == "" || strings.ContainsAny(host, "@/ ") {
+		if _, _, ok := splitAddress(brokers[i]); !ok {
 			// The address is not quoted, since it may hold a password.
 			return nil, errors.New("cannot read a broker's address: write host:port, as in 127.0.0.1:9092, " +
 				"with commas between several and without a scheme or login")

@@ -45,7 +45,7 @@ func (taken namespace) claim(e entry) bool {
 	return true
 }
 
-// resources returns the entries of a mapping from names to datasets, views or lookups.
+// resources returns the entries of a mapping from names to datasets, views, alerts or the like.
 func (n node) resources(example string) []entry {
 	entries := n.entries(example)
 	taken := namespace{}
@@ -55,4 +55,21 @@ func (n node) resources(example string) []entry {
 		}
 	}
 	return entries
+}
+
+// oneOf returns the item that a node names, or the zero value after a problem.
+func oneOf[T any](n node, what string, all []T, nameOf func(T) string) (found T) {
+	name, ok := n.text()
+	var names []string
+	for _, item := range all {
+		if names = append(names, nameOf(item)); ok && nameOf(item) == name {
+			return item
+		}
+	}
+	if ok && len(all) == 0 {
+		n.fail("unknown %s %.100q; none is declared", what, name)
+	} else if ok {
+		n.failUnknown(what, name, names)
+	}
+	return found
 }

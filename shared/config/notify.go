@@ -2,10 +2,8 @@ package config
 
 import (
 	"errors"
-	"net"
 	"net/mail"
 	"net/url"
-	"strconv"
 )
 
 // Target is where alerts are sent: a webhook, or else e-mail.
@@ -61,10 +59,9 @@ func parseMailbox(text string) (string, error) {
 }
 
 func parseMailServer(text string) (Target, error) {
-	host, digits, err := net.SplitHostPort(text)
-	port, portErr := strconv.ParseUint(digits, 10, 16)
-	if err != nil || portErr != nil || host == "" || port == 0 {
+	host, port, ok := splitAddress(text)
+	if !ok {
 		return Target{}, errors.New("write a host and a port, as in mail.example.com:587")
 	}
-	return Target{Host: host, Port: int(port)}, nil
+	return Target{Host: host, Port: port}, nil
 }

@@ -68,6 +68,12 @@ func (n node) concealed() node {
 	return n
 }
 
+// revealed undoes concealed.
+func (n node) revealed() node {
+	n.secret = false
+	return n
+}
+
 func (r *reader) root(document *yaml.Node) node {
 	return node{r: r}.child("", document.Line, document)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -113,6 +114,27 @@ func parseDuration(text string) (time.Duration, error) {
 		}
 	}
 	return 0, fmt.Errorf("cannot read %.80q as a duration: write a positive number and a unit, as in 500ms, 30s, 5m, 1h30m or 1d", text)
+}
+
+var zeroDuration = regexp.MustCompile(`^0(ms|[smhdw])?$`)
+
+func parseDurationOrZero(text string) (time.Duration, error) {
+	if zeroDuration.MatchString(text) {
+		return 0, nil
+	}
+	return parseDuration(text)
+}
+
+// splitAddress reads host:port.
+func splitAddress(text string) (host string, port int, ok bool) {
+	host, digits, err := net.SplitHostPort(text)
+	number, portErr := strconv.ParseUint(digits, 10, 16)
+	return host, int(number), err == nil && portErr == nil && number != 0 && host != "" && !strings.ContainsAny(host, "@/ ")
+}
+
+// isWord reports whether a text is printable ASCII without spaces, as the value of a header may be.
+func isWord(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // sizeSpelling is stricter than humanize, which reads 1,5GB as 15GB and 512 as bytes.

@@ -5,12 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
-	"sync"
-	"weak"
-
-	"github.com/millrace/millrace/shared/expr"
 )
 
 // Spark says how batch runs are submitted to Apache Spark.
@@ -68,27 +63,4 @@ func parseProgram(text string) (string, error) {
 		return "", errors.New("cannot use a relative path: write an absolute one, as in /opt/spark/bin/spark-submit, or a name on the PATH")
 	}
 	return text, nil
-}
-
-// LookupFile is a lookup with its file as it was read, which the disk may no longer have.
-type LookupFile struct {
-	Lookup
-	Content []byte
-}
-
-// LookupFiles keeps the file behind each compiled lookup, for as long as that is in use. It is safe for concurrent use.
-type LookupFiles struct{ byTable sync.Map }
-
-// Keep notes what a table was compiled from.
-func (l *LookupFiles) Keep(table *expr.Lookup, file LookupFile) {
-	key := weak.Make(table)
-	l.byTable.Store(key, file)
-	runtime.AddCleanup(table, func(key weak.Pointer[expr.Lookup]) { l.byTable.Delete(key) }, key)
-}
-
-// Of returns what a table was compiled from.
-func (l *LookupFiles) Of(table *expr.Lookup) (LookupFile, bool) {
-	found, _ := l.byTable.Load(weak.Make(table))
-	file, ok := found.(LookupFile)
-	return file, ok
 }

@@ -96,7 +96,7 @@ func parseEncryption(text string) (string, error) {
 }
 
 func parseKeyID(text string) (string, error) {
-	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if !isWord(text) {
 		return "", errors.New("cannot read the key's name: write its id, its ARN or an alias, as in alias/analytics")
 	}
 	return text, nil
