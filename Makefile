@@ -9,7 +9,7 @@ SERVICE_FILES = $(shell $(FILES) '*_test.go' | grep -v /shards_test.go | xargs g
 SERVICE_TESTS = $(shell grep -ohP '^func \KTest\w+' $(SERVICE_FILES) | paste -sd '|')
 PYTHON_TOOL = scripts/with-tools python
 
-.PHONY: build console lint-console test race lint lint-go lint-shell lint-python lint-compose lint-chart format integration service-tests differential api-check spark-tools bench
+.PHONY: build console lint-console test race lint lint-go lint-shell lint-python lint-compose lint-chart format integration service-tests differential api-check installed spark-tools bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -57,7 +57,7 @@ format:
 
 integration:
 	$(PYTHON_TOOL) python -m unittest harness.rows_test soakcheck.history_test soakcheck.resources_test
-	$(MAKE) --jobs=2 --output-sync service-tests differential api-check spark-tools
+	$(MAKE) --jobs=2 --output-sync service-tests differential api-check installed spark-tools
 	scripts/console test
 	scripts/cluster --check
 	scripts/shards --quick
@@ -74,6 +74,9 @@ differential:
 
 api-check:
 	scripts/api
+
+installed:
+	scripts/installed
 
 spark-tools:
 	scripts/with-tools spark true

@@ -1,11 +1,12 @@
-# From the repository's root: docker build --file deployments/Dockerfile --tag millrace .
+# From the repository's root: docker build --file deployments/Dockerfile --build-arg VERSION=1.2.3 --tag millrace .
 FROM --platform=$BUILDPLATFORM golang:1.26.8-alpine AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/millrace ./cmd/millrace \
+ARG TARGETOS TARGETARCH VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/millrace \
+        -ldflags="-s -w -X github.com/millrace/millrace/cmd/millrace/version.release=${VERSION:+v}${VERSION#v}" ./cmd/millrace \
     && mkdir /out/empty
 
 # The program is static and carries its own time zones.
