@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/cmd/millrace/node"
+	"github.com/millrace/millrace/shared/eventlog/kafka/kafkatest"
 	"github.com/millrace/millrace/shared/store/storetest"
 )
 
@@ -90,6 +91,29 @@ func serveAnotherStore(t *testing.T, c *cluster) {
 		c.members[node.Serving].up(yaml)
 		c.query.post("/v1/query", tillQueries[0]).problem(http.StatusServiceUnavailable, "serving role", "store.url", "one configuration")
 	}
+}
+
+func TestIngestOnAnotherStoreTakesNoEvents(t *testing.T) {
+	t.Parallel()
+	topic, batch := kafkatest.New(t, 1), newMember(t, node.Batch)
+	yaml := shopOn(topic.Name) + kafkaSection(topic) + fmt.Sprintf("roles: {batch: %q}\n", batch.door.URL)
+	on := func(dir string) string { return yaml + fmt.Sprintf("store: {url: %q}\n", "file://"+dir) }
+	own, ingest := on(t.TempDir()), newServer(t)
+	ingest.roles = []node.Role{node.Ingest}
+	must(t, ingest.start(own))
+	ingest.ingest("orders", order(1, "1")) // a batch role that is down holds nothing up
+
+	batch.up(on(t.TempDir()))
+	eventually(t, "ingest to notice", func() bool { return ingest.get("/readyz").status != http.StatusOK })
+	for _, r := range []reply{ingest.get("/readyz"), ingest.post(ordersPath, order(1, "2"))} {
+		r.problem(http.StatusServiceUnavailable, "batch role", "store.url", "one configuration")
+	}
+	equal(t, "records in the topic", topic.Ends()[0], 1)
+
+	batch.down()
+	batch.up(own)
+	ingest.awaitReady()
+	ingest.ingest("orders", order(1, "3"))
 }
 
 func TestTwoStoresUnderOneNameAreNotMerged(t *testing.T) {

@@ -3,7 +3,6 @@ package node
 import (
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/rs/cors"
@@ -20,7 +19,7 @@ func forBrowsers(origins []string, router http.Handler) http.Handler {
 	compressing := gzhttp.GzipHandler(router)
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A stream would hold a compressor for each client, and what takes events or files replies with next to nothing.
-		if path := r.URL.Path; path == "/v1/live" || r.Method != http.MethodGet && strings.HasPrefix(path, "/v1/datasets/") {
+		if r.URL.Path == "/v1/live" || writesToDataset(r) {
 			router.ServeHTTP(w, r)
 		} else {
 			compressing.ServeHTTP(w, r)

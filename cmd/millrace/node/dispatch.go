@@ -7,14 +7,14 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/millrace/millrace/cmd/millrace/guard"
 	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/shared/partial"
 )
 
 // ServeHTTP gives a request to one edition, which lasts until it is answered.
 func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	path := r.URL.Path
-	writes := r.Method != http.MethodGet && strings.HasPrefix(path, "/v1/datasets/")
+	path, writes := r.URL.Path, writesToDataset(r)
 	ingests := writes && strings.HasSuffix(path, "/events") && strings.Count(path, "/") == 4
 	if operates := writes && !ingests || path == remote.Prefix+"batch/start-run"; operates && n.runsAny(Batch) && n.mayOperate(r) {
 		if n.operations.Acquire(r.Context(), 1) != nil {
@@ -41,11 +41,15 @@ func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e.router.ServeHTTP(w, r)
 }
 
+func writesToDataset(r *http.Request) bool {
+	return r.Method != http.MethodGet && strings.HasPrefix(r.URL.Path, "/v1/datasets/")
+}
+
 // mayOperate reports whether the token of a request lets it give the batch layer work.
 func (n *Node) mayOperate(r *http.Request) bool {
 	dataset, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/v1/datasets/"), "/")
 	e := n.currentEdition()
-	return e != nil && administers(e.Gate, r, dataset)
+	return e != nil && guard.Administers(e.Gate, r, dataset)
 }
 
 // peerCall is what tells which definition another process's call was made under.
@@ -62,7 +66,7 @@ func (n *Node) peekAtCall(r *http.Request) *peerCall {
 	n.mu.RLock()
 	current, alone := n.current, n.next == nil && n.former == nil
 	n.mu.RUnlock()
-	if alone || !administers(current.Gate, r, "") {
+	if alone || !guard.Administers(current.Gate, r, "") {
 		return nil
 	}
 	const largestCall = 64 << 20

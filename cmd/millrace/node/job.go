@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -23,7 +22,6 @@ import (
 	"github.com/millrace/millrace/shared/runs"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
-	"github.com/millrace/millrace/shared/store/s3"
 	"github.com/millrace/millrace/shared/view"
 )
 
@@ -128,38 +126,6 @@ func checkDroppedViews(h *dataset.Handle, logger *slog.Logger) error {
 		logger.Warn("the run drops a view that the configuration lacks or defines otherwise; a server that has it scans until its own next run", "view", had.Name)
 	}
 	return nil
-}
-
-// sparkOptions returns nil for the local executor. Of the configuration's secrets, only the store's keys are in it.
-func sparkOptions(cfg *config.Config) *batchlayer.Spark {
-	if cfg.Spark == nil {
-		return nil
-	}
-	access := batchlayer.StoreAccess{Store: cfg.Store, Variables: map[string]string{}}
-	if _, _, remote := cfg.Store.Bucket(); remote {
-		names := []string{"AWS_REGION", "AWS_DEFAULT_REGION"}
-		if !cfg.Store.InstanceRole {
-			names = append(names, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-		}
-		for _, name := range names {
-			access.Variables[name] = os.Getenv(name)
-		}
-	}
-	return &batchlayer.Spark{Spark: *cfg.Spark, Access: access, IsSecret: cfg.IsSecret}
-}
-
-// ServeTask does one task of a run on Spark, as an executor pipes it in.
-func ServeTask(ctx context.Context, in io.Reader, out io.Writer) error {
-	return batchlayer.ServeTask(ctx, in, out, func(access batchlayer.StoreAccess) (store.Store, error) {
-		dir, local := access.Store.Folder()
-		if !local {
-			return s3.New(access.Store, func(name string) string { return access.Variables[name] })
-		}
-		if _, err := os.Stat(dir); err != nil { // opening it would make an empty one
-			return nil, fmt.Errorf("cannot find the store on a Spark executor: %w; mount the folder on every one, or use S3", err)
-		}
-		return store.NewFolder(dir)
-	})
 }
 
 // archivedLog stands in for a log that is out of reach. It ends where master data does.

@@ -18,8 +18,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/sync/semaphore"
-	"golang.org/x/time/rate"
 
+	"github.com/millrace/millrace/cmd/millrace/guard"
 	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/ingest"
 	"github.com/millrace/millrace/querylayer/access"
@@ -56,18 +56,17 @@ type Node struct {
 	metrics  *prometheus.Registry
 	desk     *admission.Desk
 	caughtUp sync.Map // the datasets whose log the speed layer has reached the end of
-	revoked  revocations
-	refusals rate.Sometimes // in the audit trail
-	quotas   access.Quotas
+	guard    *guard.Guard
 	counted  tally // by editions that have ended
 	observer gin.HandlerFunc
 	waiting  atomic.Pointer[gin.Engine] // answers until there is an edition
 	failed   chan error                 // a start that had to wait for the store has failed for good
 
 	editions
-	logs  logs
-	cache *cacheKeeper // nil if there is no disk cache
-	peers map[Role]*remote.Fleet
+	logs       logs
+	cache      *cacheKeeper // nil if there is no disk cache
+	peers      map[Role]*remote.Fleet
+	storeCheck *remote.StoreCheck // nil unless the process only ingests
 
 	bodies ingest.Budget
 
@@ -90,18 +89,18 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		options: o, metrics: prometheus.NewRegistry(), counted: tally{}, failed: make(chan error, 1), logs: logs{open: map[string]*sharedLog{}},
+		options: o, guard: guard.New(o.Config, o.Logger), metrics: prometheus.NewRegistry(), counted: tally{}, failed: make(chan error, 1), logs: logs{open: map[string]*sharedLog{}},
 		reloading: semaphore.NewWeighted(1), changing: semaphore.NewWeighted(1), operations: semaphore.NewWeighted(allOperations),
 	}
 	if err := n.checkRoles(); err != nil {
 		return nil, err
 	}
 	n.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), buildInfo())
-	n.refusals.Interval = time.Second
 	n.observer, n.desk = n.observe(), admission.NewDesk(n.metrics)
 	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
 	n.measureDisks()
 	n.findPeers()
+	n.watchStore()
 	if err = n.lock(); err == nil {
 		err = n.begin(ctx, definition)
 	}
@@ -166,6 +165,9 @@ func (n *Node) Close() (err error) {
 	n.closers = nil
 	return err
 }
+
+// Audit writes a line of the audit trail.
+func (n *Node) Audit(attrs ...any) { n.guard.Audit(attrs...) }
 
 func (n *Node) folder(name ...string) string {
 	return filepath.Join(append([]string{n.options.DataDir}, name...)...)

@@ -2,8 +2,6 @@ package node
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -11,26 +9,12 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/millrace/millrace/cmd/millrace/reload"
-	"github.com/millrace/millrace/querylayer/remote"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
 )
 
-// step is a part of a reload, which each process does for itself.
-type step string
-
-const (
-	planStep    step = "plan"    // reads the file, and changes nothing
-	prepareStep step = "prepare" // makes the next edition ready to answer
-	switchStep  step = "switch"  // makes it current
-	abandonStep step = "abandon" // ends it
-)
-
-// participant does a step towards the definition with an id. Only planStep returns a plan, and it needs no id.
-type participant func(ctx context.Context, s step, id string) (*reload.Plan, error)
-
 // others returns the processes that a reload of this one includes: those that its query role calls.
-func (n *Node) others() (all []participant) {
+func (n *Node) others() (all []reload.Participant) {
 	var addresses []string
 	for _, role := range []Role{Batch, Serving, Speed} {
 		if !n.runsAny(Query) || n.runsAny(role) {
@@ -38,7 +22,7 @@ func (n *Node) others() (all []participant) {
 		}
 		for _, peer := range n.peers[role].Peers() {
 			if !slices.Contains(addresses, peer.URL()) {
-				addresses, all = append(addresses, peer.URL()), append(all, remoteSteps(peer))
+				addresses, all = append(addresses, peer.URL()), append(all, reload.Remote(peer))
 			}
 		}
 	}
@@ -47,12 +31,12 @@ func (n *Node) others() (all []participant) {
 
 // plan says what a reload would do now. Given an id, it fails unless that is the plan's.
 func (n *Node) plan(ctx context.Context, id string) (*reload.Plan, error) {
-	plan, err := n.doStep(ctx, planStep, id)
+	plan, err := n.doStep(ctx, reload.PlanStep, id)
 	if err != nil {
 		return nil, err
 	}
 	for _, process := range n.others() {
-		other, err := process(ctx, planStep, plan.ID)
+		other, err := process(ctx, reload.PlanStep, plan.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -83,36 +67,12 @@ func (n *Node) Reload(ctx context.Context, id string) (*reload.Plan, error) {
 	if n.runsAny(Batch) {
 		processes = slices.Insert(n.others(), 0, n.doStep)
 	}
-	if err := carryOut(ctx, processes, plan.ID); err != nil {
+	if err := reload.CarryOut(ctx, processes, plan.ID); err != nil {
 		return nil, err
 	}
 	n.options.Logger.Info("reloaded", "plan", plan.ID, "took", time.Since(began))
 	plan.Applied = true
 	return plan, nil
-}
-
-func carryOut(ctx context.Context, processes []participant, id string) (err error) {
-	for i := 0; i < len(processes) && err == nil; i++ {
-		_, err = processes[i](ctx, prepareStep, id)
-	}
-	if err == nil {
-		_, err = processes[0](ctx, switchStep, id)
-	}
-	// What is left is quick, and must be done though the client has left.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	if err != nil {
-		for _, process := range processes {
-			_, _ = process(ctx, abandonStep, id) // an edition that stays prepared only costs work, until the next reload
-		}
-		return err
-	}
-	for _, process := range processes[1:] {
-		if _, err := process(ctx, switchStep, id); err != nil {
-			return problem.Unavailable("only some roles have the new configuration, so reload again: %v", err)
-		}
-	}
-	return nil
 }
 
 func (n *Node) reloadRoutes(router gin.IRoutes) {
@@ -133,31 +93,7 @@ func (n *Node) reloadRoutes(router gin.IRoutes) {
 	}
 	route(http.MethodGet, "/v1/config/plan", func(c *gin.Context, id string) (*reload.Plan, error) { return n.plan(c.Request.Context(), id) })
 	route(http.MethodPost, "/v1/config/reload", func(c *gin.Context, id string) (*reload.Plan, error) { return n.Reload(c.Request.Context(), id) })
-	for _, s := range []step{planStep, prepareStep, switchStep, abandonStep} {
-		route(http.MethodPost, stepPath(s), func(c *gin.Context, id string) (*reload.Plan, error) { return n.doStep(c.Request.Context(), s, id) })
-	}
-}
-
-func stepPath(s step) string { return fmt.Sprintf("%sconfig/%s", remote.Prefix, s) }
-
-// remoteSteps returns another process as a participant.
-func remoteSteps(peer remote.Peer) participant {
-	return func(ctx context.Context, s step, id string) (plan *reload.Plan, err error) {
-		reply, err := peer.Post(ctx, stepPath(s)+"?plan="+id, nil)
-		if err != nil {
-			return nil, problem.Unavailable("%s does not answer: %v", peer, err)
-		}
-		defer reply.Body.Close()
-		if reply.StatusCode != http.StatusOK {
-			status := reply.StatusCode
-			if status != http.StatusConflict && status != http.StatusUnprocessableEntity {
-				status = http.StatusServiceUnavailable
-			}
-			return nil, problem.New(status, "%s: %v", peer, problem.Read(reply))
-		}
-		if err := json.NewDecoder(reply.Body).Decode(&plan); err != nil || s == planStep && plan == nil {
-			return nil, problem.Unavailable("cannot read the reply of %s: is it a Millrace server?", peer)
-		}
-		return plan, nil
+	for _, s := range []reload.Step{reload.PlanStep, reload.PrepareStep, reload.SwitchStep, reload.AbandonStep} {
+		route(http.MethodPost, s.Path(), func(c *gin.Context, id string) (*reload.Plan, error) { return n.doStep(c.Request.Context(), s, id) })
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/millrace/millrace/cmd/millrace/guard"
 	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/shared/problem"
 )
@@ -29,7 +30,7 @@ func (n *Node) newRouter(d *reload.Definition, ready func(context.Context) error
 	releaseMode()
 	router := gin.New()
 	router.HandleMethodNotAllowed, router.ForwardedByClientIP = true, false
-	router.Use(n.observer, n.authorize(d), gin.CustomRecoveryWithWriter(io.Discard, func(c *gin.Context, cause any) {
+	router.Use(n.observer, n.guard.Authorize(d), gin.CustomRecoveryWithWriter(io.Discard, func(c *gin.Context, cause any) {
 		n.options.Logger.Error("a request panicked", "route", c.FullPath(), "cause", cause, "stack", string(debug.Stack()))
 		problem.Write(c.Writer, problem.New(http.StatusInternalServerError, "the server met a fault of its own: its log has the details"))
 		c.Abort()
@@ -50,7 +51,7 @@ func (n *Node) newRouter(d *reload.Definition, ready func(context.Context) error
 		switch err := ready(c.Request.Context()); {
 		case err == nil:
 			c.JSON(http.StatusOK, gin.H{"status": "ready"})
-		case administers(d.Gate, c.Request, ""):
+		case guard.Administers(d.Gate, c.Request, ""):
 			problem.Write(c.Writer, err)
 		default: // the cause may name brokers and buckets
 			problem.Write(c.Writer, problem.Unavailable("this process is not ready: send the token to learn why"))

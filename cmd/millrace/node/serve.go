@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"path"
@@ -20,6 +21,23 @@ const (
 	mostConnections = 12_000
 )
 
+// Listen opens an address. Without a token it refuses any but a loopback one.
+func Listen(address, token string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w: give --listen a host and a port, such as 127.0.0.1:8080", err)
+	}
+	if token == "" && !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("without a token, anyone who can reach %s could read and write every event: listen on 127.0.0.1, "+
+			"or make a token with `export MILLRACE_TOKEN=$(millrace token)` and give it to the server and its clients", address)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w: choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
 // Serve answers requests on listener until ctx ends, lets those under way finish, and closes the node.
 func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	secured, scheme, err := n.security()
@@ -27,7 +45,7 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 		return errors.Join(err, listener.Close(), n.Close())
 	}
 	server := httpserver.New(httpserver.Options{
-		Handler: n.guarded(), TLS: secured, Connections: mostConnections, OwnPace: uploadsLoad, Logger: n.options.Logger,
+		Handler: n.guard.KeepPagesAway(n, n.allows), TLS: secured, Connections: mostConnections, OwnPace: uploadsLoad, Logger: n.options.Logger,
 	})
 	server.RegisterOnShutdown(func() {
 		for _, e := range n.aliveEditions() {

@@ -24,14 +24,14 @@ const (
 )
 
 // doStep is this process as a participant. Every step may be repeated, and does those before it that are not done.
-func (n *Node) doStep(ctx context.Context, s step, id string) (*reload.Plan, error) {
+func (n *Node) doStep(ctx context.Context, s reload.Step, id string) (*reload.Plan, error) {
 	if n.currentEdition() == nil {
 		return nil, problem.Unavailable("this process has not started, as it waits for its store: reload it later")
 	}
-	if s == planStep {
+	if s == reload.PlanStep {
 		return n.planOwn(ctx, id)
 	}
-	if s == prepareStep {
+	if s == reload.PrepareStep {
 		n.revoke(ctx, id)
 	}
 	ctx, cancel := whileBoth(ctx, n.life)
@@ -43,7 +43,7 @@ func (n *Node) doStep(ctx context.Context, s step, id string) (*reload.Plan, err
 	switch {
 	case n.life.Err() != nil:
 		return nil, problem.Unavailable("this process is stopping")
-	case s == abandonStep || n.current.ID == id:
+	case s == reload.AbandonStep || n.current.ID == id:
 		n.retire(n.exchange(&n.next, nil))
 		return nil, nil
 	case n.next == nil || n.next.ID != id:
@@ -52,7 +52,7 @@ func (n *Node) doStep(ctx context.Context, s step, id string) (*reload.Plan, err
 			return nil, err
 		}
 	}
-	if s == switchStep {
+	if s == reload.SwitchStep {
 		return nil, n.switchOver(ctx)
 	}
 	return nil, nil
@@ -196,6 +196,17 @@ func (n *Node) holdOperations(ctx context.Context, e *edition) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// revoke takes away the tokens that the file lacks. Given an id, it does so only if that is the file's.
+func (n *Node) revoke(ctx context.Context, id string) {
+	now := n.currentEdition()
+	if now == nil || n.options.ConfigFile == "" || now.Config.Token == "" {
+		return
+	}
+	if next, err := reload.Read(ctx, n.options.ConfigFile, now.Definition, nil); err == nil && (id == "" || id == next.ID) { // otherwise the reload says why
+		n.guard.Revoke(next)
+	}
 }
 
 // readDefinition returns the definition in the file. Given an id, it fails unless that is the definition's.

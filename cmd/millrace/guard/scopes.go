@@ -1,65 +1,13 @@
-package node
+package guard
 
 import (
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/gin-gonic/gin"
-
-	"github.com/millrace/millrace/cmd/millrace/reload"
 	"github.com/millrace/millrace/querylayer/access"
 	"github.com/millrace/millrace/shared/config"
-	"github.com/millrace/millrace/shared/problem"
 )
-
-// authorize asks for a token, if the server has one, on all but the probes and what is the same on every server.
-func (n *Node) authorize(d *reload.Definition) gin.HandlerFunc {
-	public := []string{"/healthz", "/readyz", "/openapi.json", "/"}
-	return func(c *gin.Context) {
-		if slices.Contains(public, c.FullPath()) || strings.HasPrefix(c.FullPath(), "/assets/") {
-			return
-		}
-		caller, err := n.revoked.identify(d, c.Request)
-		if err == nil {
-			err = n.serveCaller(c, caller)
-		}
-		if err != nil {
-			n.auditRefusal(c, caller, problem.From(err).Status)
-			if problem.From(err).Status == http.StatusUnauthorized {
-				c.Header("WWW-Authenticate", "Bearer")
-			}
-			problem.Write(c.Writer, err)
-			c.Abort()
-		}
-	}
-}
-
-// serveCaller runs the route's handler, unless it returns why not.
-func (n *Node) serveCaller(c *gin.Context, caller *access.Caller) error {
-	route := c.FullPath()
-	leave, err := n.quotas.Enter(c.Request.Context(), caller, route == "/v1/live")
-	if err != nil {
-		return err
-	}
-	defer leave()
-	if route != "" { // or it gets a 404 or a 405
-		scope := scopeOf(c.Request.Method, route)
-		if err := permit(caller, scope, route, c.Param("name")); err != nil {
-			return err
-		}
-		if scope == config.AdminScope {
-			defer n.auditRequest(c, caller)()
-		}
-		// An admin may revoke the token by which it reloads.
-		if caller.ID != "" && (scope == config.AdminScope && route != "/v1/config/reload" || route == "/v1/live") {
-			defer n.revoked.watch(c)()
-		}
-	}
-	c.Request = c.Request.WithContext(access.Serving(c.Request.Context(), caller))
-	c.Next()
-	return nil
-}
 
 // scopeOf returns what a route needs. One that is not listed needs the most, so that a new one is closed.
 func scopeOf(method, route string) config.Scope {
@@ -98,8 +46,8 @@ func permit(caller *access.Caller, scope config.Scope, route, name string) error
 	return nil
 }
 
-// administers reports whether a request may administer a dataset or, for "", the whole server.
-func administers(gate *access.Gate, r *http.Request, dataset string) bool {
+// Administers reports whether a request may administer a dataset or, for "", the whole server.
+func Administers(gate *access.Gate, r *http.Request, dataset string) bool {
 	caller, err := gate.Identify(r)
 	return err == nil && caller.Allows(config.AdminScope) && caller.Has(dataset)
 }

@@ -1,4 +1,4 @@
-package node
+package guard
 
 import (
 	"context"
@@ -21,18 +21,10 @@ type revocations struct {
 	lasting sync.Map // each request that may go on for long, and what ends it
 }
 
-// revoke refuses from now on the tokens that the file lacks. Given an id, it does so only if that is the file's.
-func (n *Node) revoke(ctx context.Context, id string) {
-	now := n.currentEdition()
-	if now == nil || n.options.ConfigFile == "" || now.Config.Token == "" {
-		return
-	}
-	next, err := reload.Read(ctx, n.options.ConfigFile, now.Definition, nil)
-	if err != nil || id != "" && id != next.ID {
-		return // the reload says why
-	}
-	n.revoked.newest.Store(next)
-	n.revoked.lasting.Range(func(r, end any) bool {
+// Revoke refuses from now on the tokens that a definition lacks.
+func (g *Guard) Revoke(next *reload.Definition) {
+	g.revoked.newest.Store(next)
+	g.revoked.lasting.Range(func(r, end any) bool {
 		if _, err := next.Gate.Identify(r.(*http.Request)); err != nil {
 			end.(context.CancelFunc)()
 		}

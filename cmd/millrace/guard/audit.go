@@ -1,4 +1,4 @@
-package node
+package guard
 
 import (
 	"context"
@@ -15,46 +15,46 @@ import (
 )
 
 // Audit writes a line of the audit trail. On a server with a token it does so whatever the level of the log.
-func (n *Node) Audit(attrs ...any) {
-	if n.options.Config.Token == "" {
-		n.options.Logger.Info("audit", attrs...)
+func (g *Guard) Audit(attrs ...any) {
+	if !g.hasToken {
+		g.logger.Info("audit", attrs...)
 		return
 	}
 	record := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
 	record.Add(attrs...)
-	_ = n.options.Logger.Handler().Handle(context.Background(), record) // there is nowhere else to say it
+	_ = g.logger.Handler().Handle(context.Background(), record) // there is nowhere else to say it
 }
 
 // auditRequest returns what to call at the end of an admin's request. One that changes something gets a line
 // before it too, in case the process dies. Parameters and bodies are left out: an erasure's name a person.
-func (n *Node) auditRequest(c *gin.Context, caller *access.Caller) func() {
+func (g *Guard) auditRequest(c *gin.Context, caller *access.Caller) func() {
 	if call, internal := strings.CutPrefix(c.FullPath(), remote.Prefix); internal &&
 		call != "config/switch" && call != "batch/start-run" && call != "batch/cancel-run" && call != "speed/accept-loss" {
 		return func() {} // a part of a query, or of an action that has its line
 	}
 	if c.Request.Method != http.MethodGet {
-		n.auditStatus(c.Request, caller.Name, "begun")
+		g.auditStatus(c.Request, caller.Name, "begun")
 	}
-	return func() { n.auditStatus(c.Request, caller.Name, c.Writer.Status()) }
+	return func() { g.auditStatus(c.Request, caller.Name, c.Writer.Status()) }
 }
 
 // auditRefusal notes a request that only an admin may make. Anyone can send many
 // without a token, or past its limits, so those get a line a second at most.
-func (n *Node) auditRefusal(c *gin.Context, caller *access.Caller, status int) {
+func (g *Guard) auditRefusal(c *gin.Context, caller *access.Caller, status int) {
 	if c.FullPath() == "" || scopeOf(c.Request.Method, c.FullPath()) != config.AdminScope {
 		return
 	}
 	switch {
 	case caller == nil:
-		n.refusals.Do(func() { n.auditStatus(c.Request, "(unknown)", status) })
+		g.refusals.Do(func() { g.auditStatus(c.Request, "(unknown)", status) })
 	case status == http.StatusTooManyRequests:
-		n.refusals.Do(func() { n.auditStatus(c.Request, caller.Name, status) })
+		g.refusals.Do(func() { g.auditStatus(c.Request, caller.Name, status) })
 	default:
-		n.auditStatus(c.Request, caller.Name, status)
+		g.auditStatus(c.Request, caller.Name, status)
 	}
 }
 
-func (n *Node) auditStatus(r *http.Request, token string, status any) {
+func (g *Guard) auditStatus(r *http.Request, token string, status any) {
 	const longestPath = 512
-	n.Audit("token", token, "from", r.RemoteAddr, "action", r.Method+" "+r.URL.Path[:min(len(r.URL.Path), longestPath)], "status", status)
+	g.Audit("token", token, "from", r.RemoteAddr, "action", r.Method+" "+r.URL.Path[:min(len(r.URL.Path), longestPath)], "status", status)
 }
