@@ -83,8 +83,16 @@ func (r *runner) loadReport(ctx context.Context, id string) (runs.Load, error) {
 	return l.report(), nil
 }
 
-func (r *runner) loadReports(ctx context.Context, _ none) (gin.H, error) {
-	loads, err := r.listLoads(ctx, "")
+// loadSearch narrows the list of loads.
+type loadSearch struct {
+	Prefix string `json:"prefix"`
+}
+
+func (r *runner) loadReports(ctx context.Context, search loadSearch) (gin.H, error) {
+	if search.Prefix != "" && !loadID.MatchString(search.Prefix) { // no load has it
+		return gin.H{"loads": []runs.Load{}}, nil
+	}
+	loads, err := r.listLoads(ctx, search.Prefix)
 	reports := make([]runs.Load, len(loads))
 	for i, l := range loads {
 		reports[i] = l.report()

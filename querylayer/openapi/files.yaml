@@ -53,6 +53,8 @@ paths:
       operationId: listLoads
       tags: [Loads]
       summary: List the loads
+      parameters:
+        - {name: prefix, in: query, description: Only those whose ids start so., schema: {type: string}}
       responses:
         "200":
           description: The dataset's loads.
