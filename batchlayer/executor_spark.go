@@ -17,7 +17,6 @@ import (
 type Spark struct {
 	config.Spark
 	Access   StoreAccess
-	Lookups  *config.LookupFiles
 	IsSecret func(string) bool
 }
 
@@ -36,10 +35,7 @@ type piece struct {
 }
 
 func (s sparkExecutor) compute(ctx context.Context, tasks []*task, p progress) error {
-	definition, err := define(tasks, s.Lookups, s.memory)
-	if err != nil {
-		return err
-	}
+	definition := define(tasks, s.memory)
 	app, err := spark.Start(ctx, spark.Options{
 		Spark: s.Spark.Spark, Name: fmt.Sprintf("millrace %s %s", definition.Dataset, p.run), Logger: s.logger.With("run", p.run),
 		Secret: s.Access, Common: definition, Withhold: s.IsSecret,

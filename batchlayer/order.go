@@ -1,14 +1,13 @@
 package batchlayer
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 
 	"github.com/millrace/millrace/batchlayer/spark"
+	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/config"
-	"github.com/millrace/millrace/shared/csvfile"
 	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/delta"
 	"github.com/millrace/millrace/shared/eventlog"
@@ -35,8 +34,8 @@ type definition struct {
 	Dataset        string
 	Schema, Master schema.Schema
 	DedupeBy       []string
-	Views          map[string]sentView          // by id
-	Lookups        map[string]config.LookupFile // by hash
+	Views          map[string]sentView   // by id
+	Lookups        map[string]sentLookup // by hash
 	Snapshot       int64
 	Memory         int
 }
@@ -47,6 +46,12 @@ type sentView struct {
 	Spec    rollup.Spec
 	Schema  schema.Schema
 	Lookups map[string]string // hashes, by name
+}
+
+// sentLookup is a table as it was compiled, which its file may no longer hold.
+type sentLookup struct {
+	Key  string
+	Rows []byte // a column block
 }
 
 type work string
@@ -74,11 +79,11 @@ type outcome struct {
 	Written int64
 }
 
-func define(tasks []*task, files *config.LookupFiles, memory int) (definition, error) {
+func define(tasks []*task, memory int) definition {
 	source := tasks[0].Handle
 	d := definition{
 		Dataset: source.Name, Schema: source.Schema, Master: source.Master.Schema(), DedupeBy: source.DedupeBy,
-		Views: map[string]sentView{}, Lookups: map[string]config.LookupFile{}, Snapshot: tasks[0].snapshot, Memory: memory,
+		Views: map[string]sentView{}, Lookups: map[string]sentLookup{}, Snapshot: tasks[0].snapshot, Memory: memory,
 	}
 	for _, t := range tasks {
 		for _, v := range t.views {
@@ -87,15 +92,14 @@ func define(tasks []*task, files *config.LookupFiles, memory int) (definition, e
 			}
 			d.Views[v.ID] = sentView{v.Name, v.Spec, v.Dataset.Schema, v.Dataset.LookupsIn(v.Spec)}
 			for name, hash := range d.Views[v.ID].Lookups {
-				file, kept := files.Of(v.Dataset.Scope.Lookups[name])
-				if !kept {
-					return d, fmt.Errorf("cannot send the lookup %s to Spark: its file was not kept", name)
+				if _, known := d.Lookups[hash]; !known {
+					rows, key := v.Dataset.Scope.Lookups[name].Source()
+					d.Lookups[hash] = sentLookup{key, column.AppendBlock(nil, rows)}
 				}
-				d.Lookups[hash] = file
 			}
 		}
 	}
-	return d, nil
+	return d
 }
 
 func (t *task) order(w work, files []delta.File, views []*view.View) order {
@@ -143,7 +147,7 @@ func (d definition) task(s store.Store, o order) (*task, error) {
 		scope := expr.Scope{Columns: append(sent.Schema.Columns(), eventlog.PositionFields()...), Lookups: map[string]*expr.Lookup{}}
 		for name, hash := range sent.Lookups {
 			if tables[hash] == nil {
-				table, err := readLookup(d.Lookups[hash])
+				table, err := d.Lookups[hash].compile()
 				if err != nil {
 					return nil, fmt.Errorf("cannot read the lookup %s: %w", name, err)
 				}
@@ -160,10 +164,10 @@ func (d definition) task(s store.Store, o order) (*task, error) {
 	return t, nil
 }
 
-func readLookup(file config.LookupFile) (*expr.Lookup, error) {
-	rows, err := csvfile.ReadTable(bytes.NewReader(file.Content), file.Columns)
+func (l sentLookup) compile() (*expr.Lookup, error) {
+	rows, err := column.DecodeBlock(l.Rows)
 	if err != nil {
 		return nil, err
 	}
-	return expr.NewLookup(rows, file.Key)
+	return expr.NewLookup(rows, l.Key)
 }

@@ -10,6 +10,7 @@ import (
 
 // Lookup is a table that lookup('table', key, 'column') reads. It is immutable.
 type Lookup struct {
+	key     string
 	keyType valueType
 	rows    index
 	table   *column.Block // row 0 is all null, and answers for absent keys
@@ -21,7 +22,7 @@ func NewLookup(table *column.Block, key string) (*Lookup, error) {
 	if keys == nil {
 		return nil, fmt.Errorf("cannot index a lookup table by %q: its columns are %q", key, table.Names)
 	}
-	l := &Lookup{keyType: valueType{Type: keys.Type}, rows: newIndex(), table: column.NewBlock(table.Fields())}
+	l := &Lookup{key: key, keyType: valueType{Type: keys.Type}, rows: newIndex(), table: column.NewBlock(table.Fields())}
 	for _, v := range l.table.Columns {
 		v.AppendNull()
 	}
@@ -34,6 +35,11 @@ func NewLookup(table *column.Block, key string) (*Lookup, error) {
 		}
 	}
 	return l, nil
+}
+
+// Source returns what NewLookup makes the same table from. The block must not be changed.
+func (l *Lookup) Source() (table *column.Block, key string) {
+	return l.table.Slice(1, l.table.Rows), l.key
 }
 
 func lookup(c *call) *node {

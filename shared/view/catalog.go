@@ -24,8 +24,9 @@ import (
 
 // Catalog is the compiled configuration. It does not change.
 type Catalog struct {
-	Datasets []*Dataset
-	Views    []*View
+	Datasets  []*Dataset
+	Views     []*View
+	LookupIDs map[string]string // a hash of each lookup's declaration and file, by name
 }
 
 // Dataset is a stream of events and its views.
@@ -47,12 +48,12 @@ func Compile(cfg *config.Config) (*Catalog, error) { return CompileWith(cfg, Ope
 
 // CompileWith is Compile with another source of the lookups' files. A lookup for which open returns nil has no rows.
 func CompileWith(cfg *config.Config, open func(config.Lookup) (io.ReadCloser, error)) (*Catalog, error) {
-	c := &Catalog{}
+	c := &Catalog{LookupIDs: map[string]string{}}
 	var faults []error
-	lookups, lookupIDs := map[string]*expr.Lookup{}, map[string]string{}
+	lookups := map[string]*expr.Lookup{}
 	for _, declared := range cfg.Lookups {
 		var err error
-		if lookups[declared.Name], lookupIDs[declared.Name], err = loadLookup(declared, open); err != nil {
+		if lookups[declared.Name], c.LookupIDs[declared.Name], err = loadLookup(declared, open); err != nil {
 			return nil, declared.At.Errorf("lookup %s, in %s: %w", declared.Name, declared.File, err)
 		}
 	}
@@ -63,7 +64,7 @@ func CompileWith(cfg *config.Config, open func(config.Lookup) (io.ReadCloser, er
 			Scope:     expr.Scope{Columns: append(declared.Schema.Columns(), eventlog.PositionFields()...), Lookups: lookups},
 			OnKafka:   cfg.Kafka != nil,
 			Variables: cfg.Variables,
-			lookupIDs: lookupIDs,
+			lookupIDs: c.LookupIDs,
 		})
 	}
 	for _, declared := range cfg.Views {

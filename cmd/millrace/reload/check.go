@@ -29,9 +29,6 @@ func Read(ctx context.Context, file string, running *Definition, s store.Store) 
 	if err := errors.Join(faults...); err != nil {
 		return nil, cfg.Variables.Error(err)
 	}
-	if files := running.Config.LookupFiles; files != nil {
-		cfg.LookupFiles = files // the running executor builds the new views
-	}
 	return Compile(cfg)
 }
 

@@ -1,15 +1,12 @@
 // Package reload works out what a change of the configuration means for a
 // running server: whether it can be made, what differs, and what it costs.
-// It writes nothing.
+// It also leads the processes through the steps of a reload.
 package reload
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"hash"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +44,7 @@ type setting struct{ key, value string }
 
 // Compile checks a configuration's expressions, and reads its lookups.
 func Compile(cfg *config.Config) (*Definition, error) {
-	catalog, contents, err := compileCatalog(cfg)
+	catalog, err := CompileCatalog(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +59,7 @@ func Compile(cfg *config.Config) (*Definition, error) {
 		d.items = append(d.items, viewItem(declared))
 	}
 	for _, declared := range cfg.Lookups {
-		d.items = append(d.items, lookupItem(declared, contents[declared.Name].Sum(nil)))
+		d.items = append(d.items, lookupItem(declared, catalog.LookupIDs[declared.Name]))
 	}
 	d.items = append(d.items, alertItems(cfg)...)
 	d.items = append(d.items, tokenItems(cfg.Auth)...)
@@ -74,38 +71,11 @@ func Compile(cfg *config.Config) (*Definition, error) {
 
 // CompileCatalog is Compile for a process that serves no requests.
 func CompileCatalog(cfg *config.Config) (*view.Catalog, error) {
-	catalog, _, err := compileCatalog(cfg)
-	return catalog, err
-}
-
-// compileCatalog also returns a hash of each lookup's file.
-func compileCatalog(cfg *config.Config) (*view.Catalog, map[string]hash.Hash, error) {
-	hashes, copies := map[string]hash.Hash{}, map[string]*bytes.Buffer{}
-	catalog, err := view.CompileWith(cfg, func(l config.Lookup) (io.ReadCloser, error) {
-		file, err := view.OpenLookup(l)
-		if err != nil {
-			return nil, err
-		}
-		hashes[l.Name] = sha256.New()
-		content := io.TeeReader(file, hashes[l.Name])
-		if cfg.LookupFiles != nil {
-			copies[l.Name] = new(bytes.Buffer)
-			content = io.TeeReader(content, copies[l.Name])
-		}
-		return struct {
-			io.Reader
-			io.Closer
-		}{content, file}, nil
-	})
+	catalog, err := view.Compile(cfg)
 	if err != nil {
-		return nil, nil, cfg.Variables.Error(err)
+		return nil, cfg.Variables.Error(err)
 	}
-	for _, l := range cfg.Lookups {
-		if content := copies[l.Name]; content != nil { // all datasets share the tables
-			cfg.LookupFiles.Keep(catalog.Datasets[0].Scope.Lookups[l.Name], config.LookupFile{Lookup: l, Content: content.Bytes()})
-		}
-	}
-	return catalog, hashes, nil
+	return catalog, nil
 }
 
 func datasetItems(d config.Dataset) []item {
@@ -143,8 +113,8 @@ func viewItem(v config.View) item {
 	return item{kind: "view", name: v.Name, settings: settings}
 }
 
-func lookupItem(l config.Lookup, content []byte) item {
-	settings := []setting{{"key", l.Key}, {"hash of the file", hex.EncodeToString(content[:8])}}
+func lookupItem(l config.Lookup, id string) item {
+	settings := []setting{{"key", l.Key}, {"hash of the table", id}}
 	for _, c := range l.Columns {
 		settings = append(settings, setting{"column " + c.Name, c.Type.String()})
 	}
