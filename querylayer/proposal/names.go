@@ -37,13 +37,13 @@ func wordsOf(key string) []string {
 type vocabulary string
 
 const (
-	labelWords vocabulary = "code status zip zipcode postcode postal plz phone msisdn imsi imei ean isbn iban number no nr type level version port year month weekday"
+	labelWords vocabulary = "code status zip zipcode postcode postal plz phone msisdn imsi imei ean isbn iban number no nr type level version port year month weekday tz"
 	moneyWords vocabulary = "amount amt price cost costs revenue fee fees fare tax vat tip tolls surcharge subtotal balance salary spend sales profit usd eur gbp " +
 		"betrag preis umsatz prix montant precio importe"
 	// A key with one of these is no sum of money, whatever else it says.
 	unitWords vocabulary = "cents minor micros count qty quantity rate ratio pct percent"
 	meanWords vocabulary = "temp temperature humidity pressure latency duration elapsed ms seconds speed rate ratio pct percent score rating age avg mean " +
-		"cpu load voltage battery unit"
+		"cpu load voltage battery unit mag magnitude depth altitude elevation"
 	placeWords  vocabulary = "lat latitude lon lng longitude"
 	timeWords   vocabulary = "time timestamp ts t at date datetime day epoch unix when created updated datum zeit zeitpunkt fecha"
 	peopleWords vocabulary = "user customer visitor account session device client ip email"

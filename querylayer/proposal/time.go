@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
+	"github.com/millrace/millrace/shared/eventfile"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/view"
@@ -127,6 +128,9 @@ func findCandidates(ctx context.Context, s *survey, o Options) ([]candidate, err
 		if len(readings) > 0 && readings[0].fits*2 > s.rows {
 			candidates = append(candidates, candidate{v, readings})
 		}
+	}
+	if list := slices.IndexFunc(s.paths, func(v *values) bool { return v.compound > 0 }); len(candidates) == 0 && s.rows == 1 && list >= 0 {
+		return nil, problem.Invalid("cannot find a time in the sample's only event: %.300s; or name its key with --time", eventfile.Unwrapping(s.paths[list].path))
 	}
 	if len(candidates) == 0 {
 		return nil, problem.Invalid("cannot find the events' time among the keys %.300q: name its key with --time, and its format with --time-format", paths)

@@ -2,7 +2,10 @@ package eventfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
+	"regexp"
 
 	"github.com/millrace/millrace/shared/event"
 )
@@ -111,6 +114,21 @@ func (f *file) cutObjects(each func(stretch) error) error {
 }
 
 func (f *file) tooLarge() error {
-	return f.refuse("from line %d on, an event is larger than %d MiB or its brackets never close; "+
-		"if one object wraps all the events, take them out of it, as with jq -c '.events[]'", f.text.line, event.MaxBytes>>20)
+	return f.refuse("from line %d on, an event is larger than %d MiB or its brackets never close; %s",
+		f.text.line, event.MaxBytes>>20, Unwrapping(cmp.Or(wrappedList(f.text.data), "events")))
+}
+
+var listOfObjects = regexp.MustCompile(`^\s*\{[^\[]*"(\w+)"\s*:\s*\[\s*\{`)
+
+// wrappedList returns the key of the list of objects that an object starts with, or "".
+func wrappedList(text []byte) string {
+	if match := listOfObjects.FindSubmatch(text[:min(len(text), maxPrefixBytes)]); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+// Unwrapping is the remedy for a file that has its events in a list at a dotted path, as GeoJSON and the replies of APIs do.
+func Unwrapping(path string) string {
+	return fmt.Sprintf("if one object wraps all the events, take them out of it, as with jq -c '.%s[]'", path)
 }

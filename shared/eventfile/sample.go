@@ -51,7 +51,7 @@ func Sample(ctx context.Context, r io.Reader, o Options, rows int) (Sampled, err
 		return Sampled{}, err
 	}
 	defer f.close()
-	s := sampler{file: f, rows: rows}
+	s, list := sampler{file: f, rows: rows}, wrappedList(f.text.data)
 	switch {
 	case rows <= 0 || f.empty():
 	case f.format == Parquet:
@@ -67,6 +67,8 @@ func Sample(ctx context.Context, r io.Reader, o Options, rows int) (Sampled, err
 	switch {
 	case err == nil && s.foreignAt > 0 && !slices.ContainsFunc(s.Events, beyondASCII):
 		err = f.refuse("line %d is not UTF-8; name the file's encoding, such as %swindows-1252, or save it as UTF-8", s.foreignAt, f.option("encoding"))
+	case err == nil && len(s.Events) == 0 && s.firstFault != nil && list != "":
+		err = f.refuse("%v; %s", s.firstFault, Unwrapping(list))
 	case err == nil && len(s.Events) == 0 && s.firstFault != nil:
 		err = f.refuse("%v", s.firstFault)
 	}
