@@ -203,3 +203,11 @@ test("it connects again by itself, and says when its figures are stale", () =>
     await shows(page.getByRole("status"), /Stale since .* Cannot reach the server/);
     await shows(tile(page, "total"), "9,007,199,254,741,001.30");
   }));
+
+test("the first range suits the view's grain and its last event", () => {
+  const range = (grain: string, last_event_at: string) =>
+    select({ name: "balances", grain, last_event_at, metrics: [{ name: "total" }] } as View, new URLSearchParams())
+      ?.range;
+  const now = new Date().toISOString();
+  assert.deepEqual([range("1h", now), range("1d", now), range("1d", "2020-01-01T00:00:00Z")], ["3d", "30d", "all"]);
+});

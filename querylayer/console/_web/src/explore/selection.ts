@@ -79,7 +79,8 @@ const comparableWidth = (span: Span) =>
 
 function defaultRange(view: View): string {
   const quietMs = view.last_event_at ? Date.now() - Date.parse(view.last_event_at) : 0;
-  return quietMs > 2 * 86_400_000 ? "all" : "3d";
+  if (quietMs > 2 * 86_400_000) return "all";
+  return view.grain === "1d" ? "30d" : "3d";
 }
 
 /** A link that was edited by hand may hold anything; what is no filter shows no chip, and filters nothing. */
