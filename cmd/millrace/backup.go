@@ -43,8 +43,7 @@ func restoreCommand() *cobra.Command {
 
 func copyCommand(command *cobra.Command, do func(ctx context.Context, own, place store.Store, progress func(backup.Copied)) (backup.Copied, error)) *cobra.Command {
 	command.Args = names(1, 1)
-	configFile := command.Flags().String("config", "millrace.yaml", "the configuration file")
-	dataDir := command.Flags().String("data-dir", "./data", "the server's data folder, if the configuration names no store")
+	configFile, dataDir := addStoreFlags(command.Flags())
 	out := newOutput(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		ctx := command.Context()

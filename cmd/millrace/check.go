@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/millrace/millrace/cmd/millrace/reload"
+	"github.com/millrace/millrace/cmd/millrace/shell"
 	"github.com/millrace/millrace/querylayer/trial"
 	"github.com/millrace/millrace/shared/config"
 	"github.com/millrace/millrace/shared/eventfile"
@@ -22,9 +22,8 @@ import (
 // checkFlags are the flags of millrace check.
 type checkFlags struct {
 	trial.Options
-	config  string
-	file    eventfile.Options
-	mapping []string
+	config string
+	file   eventfile.Options
 }
 
 func checkCommand() *cobra.Command {
@@ -47,22 +46,11 @@ if the configuration is invalid, a row is rejected, or a view cannot be computed
 	flags.StringVar(&f.config, "config", defaultConfig, "the configuration `FILE`")
 	flags.StringVar(&f.Dataset, "dataset", "", "the `NAME` of the samples' dataset, if there are several")
 	flags.Int64Var(&f.Limit, "limit", trial.DefaultLimit, "show at most `N` rows of each view, and as many rejects")
-	flags.StringArrayVar(&f.mapping, "map", nil, "take a field from a column of another name: `FIELD=COLUMN`; may be repeated")
-	flags.StringSliceVar(&f.file.Missing, "missing", nil, "the `FIELDS` that the samples are known to lack")
-	flags.StringVar(&f.file.Timezone, "timezone", "", "the IANA `ZONE` of the samples' times without an offset (default: the dataset's)")
-	addSampleFlags(flags, &f.file)
+	addReadingFlags(flags, &f.file)
 	out := &output{command: command, format: tableFormat}
 	flags.Var(&out.format, "output", "table or json")
 	command.RunE = func(_ *cobra.Command, samples []string) error { return f.run(out, samples) }
 	return command
-}
-
-func addSampleFlags(flags *pflag.FlagSet, o *eventfile.Options) {
-	flags.StringVar(&o.TimeFormat, "time-format", "", "the `FORMAT` of the sample's times: iso, epoch_s, epoch_ms, epoch_us, epoch_ns or a strftime pattern")
-	flags.StringVar(&o.Format, "format", "", "the sample's `FORMAT`: ndjson, json, csv, tsv or parquet (default: by its content)")
-	flags.StringVar(&o.Delimiter, "delimiter", "", "the `CHARACTER` between a CSV file's cells (default: by its header)")
-	flags.StringVar(&o.Decimal, "decimal", "", "the `MARK` before a CSV file's decimals: point or comma")
-	flags.StringVar(&o.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252")
 }
 
 func openSample(command *cobra.Command, name string) (io.ReadCloser, error) {
@@ -73,6 +61,9 @@ func openSample(command *cobra.Command, name string) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("cannot read the sample %s: it is a folder; name a file in it", name)
 	}
 	file, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, usageError(command, fmt.Errorf("cannot read the sample %s: there is no such file", name))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the sample: %w", err)
 	}
@@ -85,7 +76,7 @@ func (f *checkFlags) run(out *output, samples []string) error {
 	}
 	for _, sample := range samples {
 		if strings.HasSuffix(sample, ".yaml") || strings.HasSuffix(sample, ".yml") {
-			return usageError(out.command, fmt.Errorf("a SAMPLE holds events: to check a configuration, write --config %s", shellWord(sample)))
+			return usageError(out.command, fmt.Errorf("a SAMPLE holds events: to check a configuration, write --config %s", shell.Word(sample)))
 		}
 	}
 	cfg, err := config.Load(f.config)
@@ -115,10 +106,7 @@ func (f *checkFlags) run(out *output, samples []string) error {
 	return verdict(report.Sample)
 }
 
-func (f *checkFlags) try(command *cobra.Command, catalog *view.Catalog, samples []string) (_ *trial.Outcome, err error) {
-	if f.file.Map, err = eventfile.ParseMap(f.mapping); err != nil {
-		return nil, err
-	}
+func (f *checkFlags) try(command *cobra.Command, catalog *view.Catalog, samples []string) (*trial.Outcome, error) {
 	t, err := trial.New(catalog, f.Options)
 	if err != nil {
 		return nil, err
@@ -153,76 +141,4 @@ func verdict(o *trial.Outcome) error {
 		}
 	}
 	return errors.Join(faults...)
-}
-
-func printCheck(out *output, file string, report trial.Report) error {
-	w := out.command.OutOrStdout()
-	fmt.Fprintf(w, "%s is valid. Datasets: %s. Views: %s.\n", escapeControls(file), listOrNone(report.Datasets), listOrNone(report.Views))
-	o := report.Sample
-	if o == nil {
-		return nil
-	}
-	fmt.Fprintf(w, "\n%s: %d accepted, %d rejected, %d duplicates", o.Dataset, o.Accepted, o.Rejected, o.Duplicates)
-	if o.FirstEvent != nil {
-		fmt.Fprintf(w, ", from %s to %s", o.FirstEvent.Format(time.RFC3339), o.LastEvent.Format(time.RFC3339))
-	}
-	fmt.Fprintln(w)
-	for _, v := range o.Views {
-		if v.Error != "" {
-			continue
-		}
-		fmt.Fprintf(w, "\nview %s: %d of %d rows\n", v.Name, len(v.Rows), v.TotalRows)
-		if err := viewTable(v).write(w); err != nil {
-			return err
-		}
-	}
-	listFindings(out, o)
-	return nil
-}
-
-func listOrNone(names []string) string {
-	if len(names) == 0 {
-		return "none"
-	}
-	return strings.Join(names, ", ")
-}
-
-// viewTable ends with the view's total, where it has one.
-func viewTable(v trial.ViewRows) (t table) {
-	t.rows = make([][]cell, len(v.Rows))
-	var total []cell
-	for _, c := range v.Columns {
-		t.columns = append(t.columns, c.Name)
-		for i, row := range v.Rows {
-			t.rows[i] = append(t.rows[i], jsonCell(row[c.Name]))
-		}
-		if value, isMetric := v.Total[c.Name]; isMetric {
-			total = append(total, jsonCell(value))
-		} else {
-			total = append(total, text("(all)"))
-		}
-	}
-	if v.Total != nil {
-		t.rows = append(t.rows, total)
-	}
-	return t
-}
-
-func listFindings(out *output, o *trial.Outcome) {
-	var rejects, nulls, keys []string
-	for _, r := range o.Rejects {
-		rejects = append(rejects, fmt.Sprintf("%s:%d: %s", r.File, r.Line, strings.TrimPrefix(r.Field+": "+r.Reason, ": ")))
-	}
-	for _, f := range o.AlwaysNull {
-		if nulls = append(nulls, f.Name); f.Nearest != "" {
-			nulls[len(nulls)-1] += fmt.Sprintf(": did you mean `path: %q`?", f.Nearest)
-		}
-	}
-	for _, k := range o.Undeclared {
-		keys = append(keys, fmt.Sprintf("%q, in %d of %d events", k.Path, k.Events, o.Accepted))
-	}
-	out.list(fmt.Sprintf("rejects, %d of %d", len(rejects), o.Rejected), rejects)
-	out.list("fields that are always null", nulls)
-	out.list("undeclared keys, which are kept in _extra", keys)
-	out.list("notes", o.Notes)
 }

@@ -43,6 +43,6 @@ works in a temporary folder, which it removes when Ctrl-C stops it.`,
 			})
 		},
 	}
-	command.Flags().StringVar(&listen, "listen", defaultListen, "the address to serve HTTP on")
+	command.Flags().StringVar(&listen, "listen", defaultListen, "the `HOST:PORT` to serve HTTP on")
 	return command
 }

@@ -88,21 +88,11 @@ func confirmErasure(out *output, c *client.Client, dataset string, erase client.
 }
 
 func erasuresCommand() *cobra.Command {
-	command := &cobra.Command{
+	return listCommand(&cobra.Command{
 		Use:     "erasures DATASET",
 		Short:   "List the reports of past erasures",
 		Example: "  millrace erasures orders --format json",
-		Args:    names(1, 1),
-	}
-	out := newOutput(command)
-	withServer(command, func(c *client.Client, args []string) error {
-		reply, err := c.Erasures(command.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		return out.print(erasureTable(reply.Value.Erasures...), reply.JSON)
-	})
-	return command
+	}, (*client.Client).Erasures, func(list struct{ Erasures []runs.Erasure }) table { return erasureTable(list.Erasures...) })
 }
 
 func erasureTable(erasures ...runs.Erasure) table {

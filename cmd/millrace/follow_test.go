@@ -163,3 +163,27 @@ func TestFollowStopsRatherThanLoseRows(t *testing.T) {
 	f.expectFailure("cannot be told apart")
 	expectSizes(t, 5)
 }
+
+func TestAFileIsNotBothLoadedAndFollowed(t *testing.T) {
+	countUploads(t)
+	inFolderWith(t, map[string]string{"a.ndjson": sized(1, 3)})
+	loads, _ := loadFiles(t, "a.ndjson")
+	appendTo(t, "a.ndjson", sized(4, 5))
+	startFollowing(t, "a.ndjson").expectFailure("millrace undo orders " + loads[0].ID)
+	expectSizes(t, 3)
+
+	succeed(t, "undo orders "+loads[0].ID)
+	f := startFollowing(t, "a.ndjson")
+	f.await(5)
+	f.stop()
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	must(io.WriteString(zipper, sized(1, 5)))
+	must(0, zipper.Close())
+	appendTo(t, "old.gz", packed.String())
+	appendTo(t, "b.ndjson", sized(6, 7))
+	expectFailure(t, "load orders a.ndjson", "would count twice")
+	expectFailure(t, "load orders old.gz", "would count twice")
+	loadFiles(t, "b.ndjson")
+	expectSizes(t, 7)
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,6 +9,20 @@ import (
 	"github.com/millrace/millrace/cmd/millrace/client"
 	"github.com/millrace/millrace/shared/runs"
 )
+
+// listCommand completes a command that prints one of a dataset's lists.
+func listCommand[T any](command *cobra.Command, fetch func(*client.Client, context.Context, string) (client.Reply[T], error), tabulate func(T) table) *cobra.Command {
+	command.Args = names(1, 1)
+	out := newOutput(command)
+	withServer(command, func(c *client.Client, args []string) error {
+		reply, err := fetch(c, command.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return out.print(tabulate(reply.Value), reply.JSON)
+	})
+	return command
+}
 
 // addPageFlags gives a command that lists a history the flags that choose a page.
 func addPageFlags(command *cobra.Command) *runs.Page {

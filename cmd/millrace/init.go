@@ -6,16 +6,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/millrace/millrace/cmd/millrace/shell"
 	"github.com/millrace/millrace/querylayer/proposal"
 )
-
-const defaultConfig = "millrace.yaml"
 
 // initFlags are the flags of millrace init.
 type initFlags struct {
@@ -35,7 +33,7 @@ FILE is any that "millrace load" reads, or - for standard input. No server is ne
 		Example: `  millrace init orders.ndjson
   millrace init export.csv --dataset orders --time 'Order Date' --time-format '%d/%m/%Y' --timezone Europe/London
   produce-orders | head -1000 | millrace init - --dataset orders --print`,
-		Args: names(1, 1),
+		Args: exactly(1, "give one file, and name the dataset with --dataset"),
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command, args[0]) },
 	}
 	flags := command.Flags()
@@ -47,7 +45,7 @@ FILE is any that "millrace load" reads, or - for standard input. No server is ne
 	flags.StringVar(&f.Time, "time", "", "the `KEY` or column that holds an event's time")
 	flags.StringVar(&f.Timezone, "timezone", "", "the IANA `ZONE` of times without an offset (default UTC)")
 	flags.IntVar(&f.Rows, "rows", proposal.DefaultRows, "look at the first `N` rows")
-	addSampleFlags(flags, &f.File)
+	addFormatFlags(flags, &f.File)
 	return command
 }
 
@@ -138,17 +136,17 @@ func (f *initFlags) propose(command *cobra.Command, sample string) (*proposal.Pr
 func (f *initFlags) nextCommands(flags *pflag.FlagSet, sample string, p *proposal.Proposal) string {
 	var config, skip, groups string
 	if f.config != defaultConfig && !f.print {
-		config = " --config " + shellWord(f.config)
+		config = " --config " + shell.Word(f.config)
 	}
-	file := shellWord(sample)
+	file := shell.Word(sample)
 	if sample == "-" {
 		file = "FILE"
 	} else if strings.HasPrefix(sample, "-") {
-		file = shellWord("./" + sample)
+		file = shell.Word("./" + sample)
 	}
 	for _, name := range []string{"format", "delimiter", "decimal", "encoding"} {
 		if flag := flags.Lookup(name); flag.Changed {
-			file += " --" + name + " " + shellWord(flag.Value.String())
+			file += " --" + name + " " + shell.Word(flag.Value.String())
 		}
 	}
 	if p.Rejected > 0 {
@@ -157,15 +155,6 @@ func (f *initFlags) nextCommands(flags *pflag.FlagSet, sample string, p *proposa
 	if len(p.Dimensions) > 0 {
 		groups = " --group-by " + p.Dimensions[0]
 	}
-	return fmt.Sprintf("  millrace check %s%s\n  millrace serve%[2]s    # and, in another terminal:\n  millrace load %s %[1]s%[4]s\n  millrace query %s%s\n",
-		file, config, p.Dataset, skip, p.View, groups)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return fmt.Sprintf("  millrace check %s%s\n  millrace serve%[2]s    # with the console at %[7]s; then, in another terminal:\n"+
+		"  millrace load %[3]s %[1]s%[4]s\n  millrace query %s%s\n", file, config, p.Dataset, skip, p.View, groups, defaultServer)
 }

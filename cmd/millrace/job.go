@@ -34,8 +34,7 @@ store cannot be reached, and 1 for any other error.`,
 	}
 	var job node.Job
 	flags := command.Flags()
-	configFile := flags.String("config", "millrace.yaml", "the configuration file")
-	flags.StringVar(&job.DataDir, "data-dir", "./data", "the server's data folder, if the configuration names no store")
+	configFile, dataDir := addStoreFlags(flags)
 	full := flags.Bool("full", false, "compute every day")
 	from := flags.String("from", "", "also compute the days from this `TIME`: a UTC date, RFC 3339, or such as now-7d")
 	to := flags.String("to", "", "also compute the days before this `TIME`")
@@ -43,6 +42,7 @@ store cannot be reached, and 1 for any other error.`,
 	out := newOutput(command)
 	flags.SortFlags = false
 	command.RunE = func(_ *cobra.Command, args []string) (err error) {
+		job.DataDir = *dataDir
 		if job.Force, err = forcedDays(*full, *from, *to); err != nil {
 			return err
 		}

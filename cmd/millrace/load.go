@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,8 @@ func loadCommand() *cobra.Command {
 A FILE may be a folder, a pattern, - for standard input, or s3://bucket/key. All the files count
 together, or none does. An interrupted load resumes when the command is run again, and a file
 that is loaded adds nothing, under any name. "millrace undo" takes a load back.`,
-		Example: `  millrace load orders march.csv --map placed_at='Order Date' --time-format '%d.%m.%Y %H:%M' --dry-run
+		Example: `  millrace load orders march.csv
+  millrace load orders march.csv --map placed_at='Order Date' --time-format '%d.%m.%Y %H:%M' --dry-run
   millrace load orders 'exports/**/*.parquet' --backfill
   millrace load orders s3://exports/orders/2026/
   produce-orders | millrace load orders -
@@ -46,7 +48,7 @@ that is loaded adds nothing, under any name. "millrace undo" takes a load back.`
 	f := addLoadFlags(command)
 	out := newOutputBy("output", command)
 	withPatientServer(out, func(c *client.Client, progress *progress, args []string) error {
-		if err := f.check(command, args[1:]); err != nil {
+		if err := f.check(command, args[0], args[1:]); err != nil {
 			return usageError(command, err)
 		}
 		f.Client, f.Dataset, f.Progress, f.Warn = c, args[0], progress.advance, progress.warn
@@ -56,7 +58,7 @@ that is loaded adds nothing, under any name. "millrace undo" takes a load back.`
 		case errors.Is(err, context.Canceled):
 			return errors.New("the load was interrupted: run the same command to finish it")
 		case err != nil:
-			return err
+			return withReloadHint(command.Context(), c, err)
 		}
 		return printLoaded(out, result)
 	})
@@ -65,14 +67,7 @@ that is loaded adds nothing, under any name. "millrace undo" takes a load back.`
 
 func addLoadFlags(command *cobra.Command) *loadFlags {
 	f, flags := &loadFlags{}, command.Flags()
-	flags.StringArrayVar(&f.Map, "map", nil, "take a field from a column of another name: `FIELD=COLUMN`; may be repeated")
-	flags.StringVar(&f.TimeFormat, "time-format", "", "the `FORMAT` of the files' times: iso, epoch_s, epoch_ms, epoch_us, epoch_ns or a strftime pattern")
-	flags.StringVar(&f.Timezone, "timezone", "", "the IANA `ZONE` of the files' times without an offset (default: the dataset's)")
-	flags.StringVar(&f.Format, "format", "", "the files' `FORMAT`: ndjson, json, csv, tsv or parquet (default: by their content)")
-	flags.StringVar(&f.Delimiter, "delimiter", "", "the `CHARACTER` between a CSV file's cells (default: by its header)")
-	flags.StringVar(&f.Decimal, "decimal", "", "the `MARK` before a CSV file's decimals: point or comma")
-	flags.StringVar(&f.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1252")
-	flags.StringSliceVar(&f.Missing, "missing", nil, "the `FIELDS` that the files are known to lack")
+	addReadingFlags(flags, &f.Options)
 	flags.StringVar(&f.OnError, "on-error", "fail", "the `ACTION` for a bad row: fail loads nothing, skip makes it a reject")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "read everything, and store nothing")
 	flags.BoolVar(&f.Backfill, "backfill", false, "show the events through a batch run, however few they are")
@@ -86,8 +81,12 @@ func addLoadFlags(command *cobra.Command) *loadFlags {
 	return f
 }
 
-func (f *loadFlags) check(command *cobra.Command, files []string) error {
+func (f *loadFlags) check(command *cobra.Command, dataset string, files []string) error {
 	switch {
+	case strings.ContainsAny(dataset, `./\`) || dataset == "-":
+		return fmt.Errorf("%s is no dataset's name: give the dataset first, and then the files", dataset)
+	case f.Format == string(tableFormat):
+		return errors.New("--format is that of the files: choose how the result is printed with --output")
 	case f.replace && f.replaced == client.Selection{Reason: f.replaced.Reason}:
 		return errors.New("--replace needs --from, --to or --where, to say which events it replaces")
 	case !f.replace && f.replaced != client.Selection{}:

@@ -211,7 +211,9 @@ func TestFileThatChangesIsNotLoaded(t *testing.T) {
 	inFolderWith(t, map[string]string{"a.ndjson": sized(1, 2)})
 	var change sync.Once
 	behindProxy(t, func(node http.Handler, w http.ResponseWriter, r *http.Request) {
-		change.Do(func() { must(0, os.WriteFile("a.ndjson", []byte(sized(3, 4)), 0o600)) }) // after the hash
+		if strings.Contains(r.URL.Path, "/loads/") { // after the hash
+			change.Do(func() { must(0, os.WriteFile("a.ndjson", []byte(sized(3, 4)), 0o600)) })
+		}
 		node.ServeHTTP(w, r)
 	})
 	expectFailure(t, "load orders a.ndjson", "changed while it was read")

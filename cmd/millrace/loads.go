@@ -8,21 +8,11 @@ import (
 )
 
 func loadsCommand() *cobra.Command {
-	command := &cobra.Command{
+	return listCommand(&cobra.Command{
 		Use:     "loads DATASET",
 		Short:   "List a dataset's loads, newest first",
 		Example: "  millrace loads orders",
-		Args:    names(1, 1),
-	}
-	out := newOutput(command)
-	withServer(command, func(c *client.Client, args []string) error {
-		reply, err := c.Loads(command.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		return out.print(loadTable(reply.Value.Loads...), reply.JSON)
-	})
-	return command
+	}, (*client.Client).Loads, func(list struct{ Loads []runs.Load }) table { return loadTable(list.Loads...) })
 }
 
 func undoCommand() *cobra.Command {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/millrace/millrace/cmd/millrace/client"
 )
@@ -39,8 +40,16 @@ type output struct {
 	format  format
 }
 
-// newOutput gives a command the flag --format.
-func newOutput(command *cobra.Command) *output { return newOutputBy("format", command) }
+// newOutput gives a command the flag --format. It is also spelled --output, as where --format is that of a file.
+func newOutput(command *cobra.Command) *output {
+	command.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "output" {
+			return "format"
+		}
+		return pflag.NormalizedName(name)
+	})
+	return newOutputBy("format", command)
+}
 
 func newOutputBy(flag string, command *cobra.Command) *output {
 	o := &output{command: command, format: tableFormat}
@@ -53,14 +62,14 @@ func (o *output) answer(c *client.Client, path string, request any) error {
 	if o.format == csvFormat {
 		body, missing, err := c.AskCSV(o.command.Context(), path, request)
 		if err != nil {
-			return err
+			return withReloadHint(o.command.Context(), c, err)
 		}
 		defer o.warnMissing(missing)
 		return o.printCSV(string(body))
 	}
 	reply, err := c.Ask(o.command.Context(), path, request)
 	if err != nil {
-		return err
+		return withReloadHint(o.command.Context(), c, err)
 	}
 	defer o.warnMissing(reply.Value.Meta.Missing) // last, so that rows do not scroll it away
 	if o.format == jsonFormat {

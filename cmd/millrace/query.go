@@ -22,18 +22,21 @@ func queryCommand() *cobra.Command {
 		Long: `Ask a view for metrics. With no flags: every metric, over all time, in one row.
 
 A TIME is RFC 3339, a date, epoch milliseconds, or relative: now-24h, now/d, now-1mo/mo.`,
-		Example: `  millrace query sales --metrics orders,revenue --group-by country --order-by -revenue --limit 5
+		Example: `  millrace query sales
+  millrace query sales --metrics orders,revenue --group-by country --order-by -revenue --limit 5
   millrace query sales --from now-7d/d --granularity 1d --format csv > week.csv
   millrace query sales --filter country=DE --filter country=FR --filter-not device=tablet
   millrace query sales --group-by device --filter-null country
   millrace query sales --as-of now-1d`,
-		Args: names(1, 1),
+		Args: exactly(1, "give one view, and its metrics with --metrics"),
 	}
 	var params engine.Params
 	addQueryFlags(command.Flags(), &params)
 	out := newOutput(command)
 	withServer(command, func(c *client.Client, args []string) error {
-		params.View = args[0]
+		if params.View = args[0]; strings.Contains(params.View, " ") {
+			return usageError(command, errors.New("give the name of a view, or run a statement with `millrace sql`"))
+		}
 		return out.answer(c, "/v1/query", params)
 	})
 	return command

@@ -21,7 +21,7 @@ func reloadCommand() *cobra.Command {
 The server reads its own file and lookups again. The plan is shown first, and only that plan is carried out.
 The command returns once new and edited views are built over all history, and queries use them.`,
 		Example: "  millrace reload --dry-run\n  millrace reload\n  millrace reload --plan 3f9a0c1d5e7b2468",
-		Args:    cobra.NoArgs,
+		Args:    exactly(0, "the server reads the file that it was started with"),
 	}
 	dryRun := command.Flags().Bool("dry-run", false, "show the plan, and change nothing")
 	approved := command.Flags().String("plan", "", "go on only if the plan has this `ID`, as an earlier --dry-run showed it")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -32,6 +33,9 @@ Master data stays as it is, and "millrace withdraw" brings the events back.`,
 	dryRun := command.Flags().Bool("dry-run", false, "count the events, and make no rule")
 	out := newOutput(command)
 	withPatientServer(out, func(c *client.Client, progress *progress, args []string) error {
+		if events.From == "" && events.To == "" && events.Where == "" {
+			return usageError(command, errors.New("say which events to exclude, with --from and --to, --where, or all three"))
+		}
 		pinTimes(&events.From, &events.To)
 		reply, err := persist(progress, c, "applying the rule", func() (client.Reply[rules.Rule], error) {
 			return c.Exclude(command.Context(), args[0], events, *dryRun)
@@ -67,21 +71,11 @@ func pinTimes(times ...*string) {
 }
 
 func rulesCommand() *cobra.Command {
-	command := &cobra.Command{
+	return listCommand(&cobra.Command{
 		Use:     "rules DATASET",
 		Short:   "List the rules that keep events out of answers",
 		Example: "  millrace rules orders",
-		Args:    names(1, 1),
-	}
-	out := newOutput(command)
-	withServer(command, func(c *client.Client, args []string) error {
-		reply, err := c.Rules(command.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		return out.print(ruleTable(reply.Value.Rules...), reply.JSON)
-	})
-	return command
+	}, (*client.Client).Rules, func(list struct{ Rules []rules.Rule }) table { return ruleTable(list.Rules...) })
 }
 
 func withdrawCommand() *cobra.Command {

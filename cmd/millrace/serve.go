@@ -25,11 +25,15 @@ func serveCommand() *cobra.Command {
 	var roles []string
 	var profiling bool
 	command := &cobra.Command{
-		Use:     "serve",
-		Short:   "Run the service",
-		Long:    "Run the service. SIGHUP reloads its configuration, as `millrace reload` does.",
-		Example: "  millrace serve --config millrace.yaml --data-dir ./data --listen 127.0.0.1:8080\n  millrace serve --role speed --data-dir ./speed-data --listen 127.0.0.1:8083",
-		Args:    cobra.NoArgs,
+		Use:   "serve",
+		Short: "Run the service: ingest, queries and the web console",
+		Long: `Run the service, until Ctrl-C. It takes events, answers queries, and serves the web console at /.
+
+"millrace init" proposes a configuration. After an edit, "millrace reload" or SIGHUP applies it.`,
+		Example: `  millrace serve
+  millrace serve --config prod.yaml --data-dir /var/lib/millrace --listen 127.0.0.1:9090
+  millrace serve --role speed --data-dir ./speed-data --listen 127.0.0.1:8083`,
+		Args: exactly(0, "name the configuration with --config, and the address with --listen"),
 		RunE: func(command *cobra.Command, _ []string) error {
 			logger, err := newLogger(command.ErrOrStderr(), logLevel, logFormat)
 			if err != nil {
@@ -61,13 +65,13 @@ func serveCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&configFile, "config", "millrace.yaml", "the configuration file")
-	flags.StringVar(&dataDir, "data-dir", "./data", "the folder for the log, the speed layer, caches and, by default, the store")
-	flags.StringVar(&listen, "listen", defaultListen, "the address to serve on: HTTP, or HTTPS if the configuration has tls")
-	flags.StringSliceVar(&roles, "role", nil, "run only these of ingest, batch, speed, serving and query (default all)")
-	flags.StringVar(&shardName, "shard", "0/1", "which speed or serving shard this is, from 0, and of how many")
-	flags.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
-	flags.StringVar(&logFormat, "log-format", "text", "text or json")
+	flags.StringVar(&configFile, "config", defaultConfig, "the configuration `FILE`")
+	flags.StringVar(&dataDir, "data-dir", defaultDataDir, "the `FOLDER` for the log, the speed layer, caches and, by default, the store")
+	flags.StringVar(&listen, "listen", defaultListen, "the `HOST:PORT` to serve on: HTTP, or HTTPS if the configuration has tls")
+	flags.StringSliceVar(&roles, "role", nil, "run only these `ROLES` of ingest, batch, speed, serving and query (default all)")
+	flags.StringVar(&shardName, "shard", "0/1", "which speed or serving shard this is, from 0, and of how many, as `I/N`")
+	flags.StringVar(&logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+	flags.StringVar(&logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	flags.BoolVar(&profiling, "profiling", false, "serve Go's CPU and memory profiles under /debug/pprof/")
 	return command
 }

@@ -23,7 +23,7 @@ A view answers it where one gives the same rows, and a scan of the events otherw
 		Example: `  millrace sql "select country, sum(amount) as revenue from shop group by 1 order by 2 desc limit 5"
   millrace sql "select * from shop order by \"at\" desc limit 10" --format json
   millrace sql - < report.sql`,
-		Args: names(1, 1),
+		Args: exactly(1, "put the whole statement in double quotes"),
 	}
 	var params engine.SQLParams
 	flags := command.Flags()

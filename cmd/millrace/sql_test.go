@@ -59,7 +59,7 @@ func TestSQLSaysWhatIsWrong(t *testing.T) {
 		{"select 'caf\xe9' from orders", []string{"-"}, "UTF-8"},
 		{"", []string{"-"}, "no statement"},
 		{"", []string{"select max(amount) from orders", "--scan=false"}, "no view fits"},
-		{"", []string{"select", "size", "from", "orders"}, "STATEMENT"},
+		{"", []string{"select", "size", "from", "orders"}, "in double quotes"},
 	} {
 		if got, err := runSQL(t, c.input, c.args...); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q with input %q printed %q and %v, want an error with %q", c.args, c.input, got, err, c.want)

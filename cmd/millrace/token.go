@@ -46,8 +46,8 @@ func tokenCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().StringSliceVar(&scopes, "scope", []string{"read"}, "what a client's token may do: ingest, read, sensitive or admin")
-	command.Flags().StringSliceVar(&datasets, "dataset", nil, "only these datasets, with their views (default all)")
-	command.Flags().StringSliceVar(&views, "view", nil, "only these views, without SQL")
+	command.Flags().StringSliceVar(&scopes, "scope", []string{"read"}, "the `SCOPES` of a client's token: ingest, read, sensitive or admin")
+	command.Flags().StringSliceVar(&datasets, "dataset", nil, "only the datasets with these `NAMES`, and their views (default all)")
+	command.Flags().StringSliceVar(&views, "view", nil, "only the views with these `NAMES`, without SQL")
 	return command
 }

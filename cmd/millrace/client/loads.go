@@ -16,6 +16,12 @@ func (c *Client) Loads(ctx context.Context, dataset string) (Reply[struct{ Loads
 	return call[struct{ Loads []runs.Load }](ctx, c, http.MethodGet, datasetPath(dataset)+"/loads", nil)
 }
 
+// LoadsNamed returns the loads whose ids start with prefix.
+func (c *Client) LoadsNamed(ctx context.Context, dataset, prefix string) ([]runs.Load, error) {
+	reply, err := call[struct{ Loads []runs.Load }](ctx, c, http.MethodGet, datasetPath(dataset)+"/loads?prefix="+url.QueryEscape(prefix), nil)
+	return reply.Value.Loads, err
+}
+
 // FindLoad returns a load, or one without a state if the server has none of that id.
 func (c *Client) FindLoad(ctx context.Context, dataset, id string) (runs.Load, error) {
 	reply, err := call[runs.Load](ctx, c, http.MethodGet, loadPath(dataset, id), nil)

@@ -5,9 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"time"
+
+	"github.com/millrace/millrace/cmd/millrace/shell"
 )
 
 // suggestions returns shell commands that show what the demo's server can do.
@@ -18,9 +18,9 @@ func suggestions(program, server string, o Options) []string {
 	}
 	millrace := func(args string) string {
 		if server != o.DefaultServer {
-			args += " --server " + shellWord(server)
+			args += " --server " + shell.Word(server)
 		}
-		return shellWord(program) + " " + args
+		return shell.Word(program) + " " + args
 	}
 	lateOrder := fmt.Sprintf(`{"at":%q,"action":"order","amount":19.99,"geo":{"country":"IS"}}`,
 		time.Now().UTC().AddDate(0, 0, -3).Format(time.RFC3339))
@@ -28,8 +28,8 @@ func suggestions(program, server string, o Options) []string {
 		millrace("query sales --group-by country --order-by -revenue --limit 5"),
 		millrace("query sales --from now-7d/d --granularity 1d"),
 		millrace("query pages --from now-1h/h --group-by page"),
-		curl + shellWord(server+"/v1/datasets/"+Dataset+"/events") + " -d " + shellWord(lateOrder),
-		curl + shellWord(server+"/v1/query?view=sales&metrics=orders,revenue&filter.country=IS"),
+		curl + shell.Word(server+"/v1/datasets/"+Dataset+"/events") + " -d " + shell.Word(lateOrder),
+		curl + shell.Word(server+"/v1/query?view=sales&metrics=orders,revenue&filter.country=IS"),
 		millrace("recompute " + Dataset),
 		millrace("status"),
 	}
@@ -56,13 +56,4 @@ func sameFile(a, b string) bool {
 	first, errFirst := os.Stat(a)
 	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

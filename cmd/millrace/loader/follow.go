@@ -138,6 +138,9 @@ func (f *follower) takeUpLive(ctx context.Context) error {
 		return old.id == file.id && old.file.Close() == nil
 	})
 	known, err := f.findLoad(ctx, file.id)
+	if err == nil && known.State != runs.Loaded {
+		err = f.refuseLoaded(ctx, file.file)
+	}
 	if err != nil {
 		return err
 	}

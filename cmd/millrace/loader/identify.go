@@ -54,7 +54,7 @@ func (f *follower) identify(ctx context.Context, name string) (found *feed, err 
 		return nil, checkStart(t.pending)
 	}
 	file.firstRowEnd = start + length
-	file.id = "follow-" + idOf(xxh3.Hash128(t.pending[:file.firstRowEnd]))
+	file.id = followPrefix + idOf(xxh3.Hash128(t.pending[:file.firstRowEnd]))
 	return file, nil
 }
 

@@ -34,12 +34,19 @@ type Loader struct {
 
 	Progress Progress
 	Warn     func(format string, args ...any)
+
+	followed map[string]bool // the ids of followed files, which a plain load must not repeat
 }
 
 // Load makes all the sources part of the dataset in one step, or none. It returns a load for each.
 func (l *Loader) Load(ctx context.Context, sources []Source) (result runs.Committed, err error) {
 	if l.ID != "" && len(sources) > 1 {
 		return result, fmt.Errorf("cannot give %d files one --id: load them one by one, or leave it out", len(sources))
+	}
+	if l.ID == "" && l.Replace == nil {
+		if l.followed, err = l.loadedIDs(ctx, followPrefix); err != nil {
+			return result, err
+		}
 	}
 	var ids []string
 	for _, source := range sources {
@@ -91,6 +98,9 @@ func (l *Loader) stage(ctx context.Context, source Source) (runs.Load, error) {
 		return l.stageStream(ctx, source)
 	}
 	defer content.Close()
+	if err := l.refuseFollowed(content, source.Name); err != nil {
+		return runs.Load{}, err
+	}
 	id := l.ID
 	if id == "" {
 		if id, err = hash(l.fromStart(ctx, "reading "+source.Name, content)); err != nil {

@@ -2,21 +2,26 @@ package loader
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/millrace/millrace/shared/eventfile"
 )
 
 // Reading says how the server is to read a file. The zero value leaves it to find out.
 type Reading struct {
-	Format, TimeFormat, Timezone, Delimiter, Decimal, Encoding string
-	Map, Missing                                               []string
-	OnError                                                    string
+	eventfile.Options
+	OnError string
 }
 
 // options returns the parameters that decide which events a file yields.
 func (r Reading) options() url.Values {
-	params := url.Values{"map": slices.Sorted(slices.Values(r.Map)), "missing": slices.Sorted(slices.Values(r.Missing))}
+	params := url.Values{"missing": slices.Sorted(slices.Values(r.Missing))}
+	for _, field := range slices.Sorted(maps.Keys(r.Map)) {
+		params.Add("map", field+"="+r.Map[field])
+	}
 	for key, value := range map[string]string{
 		"format": r.Format, "time_format": r.TimeFormat, "timezone": r.Timezone,
 		"delimiter": r.Delimiter, "decimal": r.Decimal, "encoding": r.Encoding,
