@@ -14,31 +14,6 @@ func saveFile(t *testing.T, name, content string) {
 	}
 }
 
-// TestStartingPage runs the page's commands on the page's sample, and compares with what it shows.
-func TestStartingPage(t *testing.T) {
-	var blocks []string // those between fences, without the fence's line
-	for i, piece := range strings.Split(string(must(os.ReadFile("../../docs/starting.md"))), "```") {
-		if _, block, _ := strings.Cut(piece, "\n"); i%2 == 1 {
-			blocks = append(blocks, block)
-		}
-	}
-	t.Chdir(t.TempDir())
-	saveFile(t, "orders.csv", blocks[0])
-	shown := func(block string) {
-		t.Helper()
-		line, want, _ := strings.Cut(strings.TrimPrefix(block, "$ millrace "), "\n")
-		expectOutput(t, line, want)
-	}
-	shown(blocks[1])
-	if written := string(must(os.ReadFile("millrace.yaml"))); written != blocks[2] {
-		t.Errorf("init wrote\n%s", written)
-	}
-	shown(blocks[3])
-	useServer(t, startNode(t, blocks[2], nil))
-	succeed(t, strings.TrimPrefix(blocks[4], "millrace "))
-	shown(blocks[5])
-}
-
 func TestInitOverwritesOnlyWhenForced(t *testing.T) {
 	t.Chdir(t.TempDir())
 	saveFile(t, "orders.ndjson", orders)

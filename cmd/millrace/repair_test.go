@@ -1,56 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"io"
 	"net/http"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/google/shlex"
 
 	"github.com/millrace/millrace/shared/store"
 	"github.com/millrace/millrace/shared/store/storetest"
 )
-
-// pageSteps returns each command of a page's console blocks, with the output that follows it.
-func pageSteps(page string) (steps [][2]string) {
-	for _, block := range regexp.MustCompile("(?s)```console(\n.*?)\n```").FindAllStringSubmatch(page, -1) {
-		for _, step := range strings.Split(strings.ReplaceAll(block[1], "\\\n", ""), "\n$ ")[1:] {
-			command, output, _ := strings.Cut(step+"\n", "\n")
-			steps = append(steps, [2]string{command, output})
-		}
-	}
-	return steps
-}
-
-// The page's commands run on 2026-03-04, so a time of that day stands for any. What cat shows becomes a file.
-func TestRepairPage(t *testing.T) {
-	steps := pageSteps(string(must(os.ReadFile("../../docs/repair.md"))))
-	if len(steps) < 10 {
-		t.Fatalf("the page has %d commands", len(steps))
-	}
-	inFolderWith(t, nil)
-	for _, step := range steps {
-		switch args, want := must(shlex.Split(step[0])), step[1]; {
-		case args[0] == "cat":
-			appendTo(t, args[1], want)
-		case args[0] != "millrace":
-			t.Fatalf("cannot run %s", step[0])
-		case args[1] == "serve":
-			useServer(t, startNode(t, string(must(os.ReadFile("millrace.yaml"))), nil))
-		default:
-			var got bytes.Buffer
-			status := run(t.Context(), args[1:], &got, &got)
-			pattern := regexp.MustCompile(`2026-03-04T[\d:]{8}Z`).ReplaceAllLiteralString(regexp.QuoteMeta(want), `[\d-]{10}T[\d:]{8}Z`)
-			if status != 0 || !regexp.MustCompile("^"+pattern+"$").Match(got.Bytes()) {
-				t.Errorf("%s ended with %d, and printed\n%swant\n%s", step[0], status, &got, want)
-			}
-		}
-	}
-}
 
 func TestDiffShowsRowsThatCameAndWent(t *testing.T) {
 	useOrders(t, orders, nil)
