@@ -95,16 +95,10 @@ func TestADamagedLogIsSalvagedAndItsLossAccepted(t *testing.T) {
 	must(t, err)
 	data[len(data)-60] ^= 1
 	must(t, os.WriteFile(names[0], data, 0o600))
-	consent := filepath.Join(s.dir, "log", "orders", "salvage")
-	if err := s.start(yaml); err == nil || !strings.Contains(err.Error(), names[0]) || !strings.Contains(err.Error(), consent) {
+	if err := s.start(yaml); err == nil || !strings.Contains(err.Error(), names[0]) {
 		t.Fatalf("the start gave %v", err)
 	}
-
-	must(t, os.WriteFile(consent, nil, 0o600))
-	must(t, s.start(yaml))
-	eventually(t, "the loss to be known", func() bool { return s.kafkaEntry().Unaccepted == 4 })
-	s.post("/v1/query", tillQueries[0]).problem(http.StatusServiceUnavailable, "4 events", "accept-loss")
-	s.post("/v1/datasets/orders/accept-loss", "").expect(http.StatusOK)
+	s.salvage(yaml, 4)
 	(&till{orders: 5, sold: 15}).audit(s)
 	send()
 	books.audit(s)

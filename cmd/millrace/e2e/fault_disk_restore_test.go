@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -29,18 +30,32 @@ func (b *till) auditAcrossRun(s *server) {
 	equal(s.t, "the faults", len(read[verdict](s.post("/v1/datasets/orders/verify", ""), http.StatusOK).Faults), 0)
 }
 
-// The copy has three orders. Two more follow, and are kept if what was not restored has them.
+// salvage demands that a start names some lost orders, and goes on without them as the manual says.
+func (s *server) salvage(yaml string, lost int) {
+	s.t.Helper()
+	consent := filepath.Join(s.dir, "log", "orders", "salvage")
+	if err := s.start(yaml); err == nil || !strings.Contains(err.Error(), fmt.Sprint(lost, " acknowledged events")) || !strings.Contains(err.Error(), consent) {
+		s.t.Fatalf("the start gave %v", err)
+	}
+	must(s.t, os.WriteFile(consent, nil, 0o600))
+	must(s.t, s.start(yaml))
+	eventually(s.t, "the loss to be known", func() bool { return s.kafkaEntry().Unaccepted == lost })
+	s.post("/v1/query", tillQueries[0]).problem(http.StatusServiceUnavailable, fmt.Sprint(lost, " events"), "accept-loss")
+	s.post("/v1/datasets/orders/accept-loss", "").expect(http.StatusOK)
+}
+
+// The copy has three orders. Two more follow, and are kept if what was not restored has them, or reported if it knows of them.
 func TestAnOldCopyOfTheDataFolderCountsNothingTwice(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		folder                  string
-		outside, archived, kept bool
+		folder                            string
+		outside, archived, kept, reported bool
 	}{
 		{folder: ".", outside: true, archived: true, kept: true},
-		{folder: ".", outside: true},
+		{folder: ".", outside: true, reported: true},
 		{folder: ".", archived: true},
 		{folder: "log", archived: true, kept: true},
-		{folder: "log"},
+		{folder: "log", reported: true},
 		{folder: "speed", archived: true, kept: true},
 		{folder: "speed", kept: true},
 		{folder: "store", kept: true},
@@ -57,16 +72,23 @@ func TestAnOldCopyOfTheDataFolderCountsNothingTwice(t *testing.T) {
 			books.audit(s)
 			restore, copied := s.keepCopy(c.folder), *books
 			s.restart(yaml)
-			s.ingest("orders", books.sell(2)...)
+			second := books.sell(2)
+			s.sendKeyed("second", second).expect(http.StatusOK)
 			if books.audit(s); c.archived {
 				s.run("orders")
 			}
 			if restore(); !c.kept {
 				*books = copied
 			}
+			if c.reported {
+				s.salvage(yaml, 2)
+			}
 			s.restart(yaml)
-			books.audit(s)
+			if books.audit(s); !c.kept {
+				books.sell(2)
+			}
 			s.sendKeyed("first", first).expect(http.StatusOK)
+			s.sendKeyed("second", second).expect(http.StatusOK)
 			s.ingest("orders", books.sell(4)...) // which would be passed over, if they had old positions
 			books.auditAcrossRun(s)
 		})

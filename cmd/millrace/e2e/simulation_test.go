@@ -61,9 +61,9 @@ type simulation struct {
 	keyed    []request // whose keys the log must know
 	requests int
 
-	covered     int  // events that a finished run has covered
-	runsPending bool // a run may be queued or under way
-	backup      *logBackup
+	covered     int    // events that a finished run has covered
+	runsPending bool   // a run may be queued or under way
+	backup      string // a copy of log/
 }
 
 func newSimulation(t *testing.T, seed uint64) *simulation {

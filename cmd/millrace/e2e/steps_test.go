@@ -202,18 +202,12 @@ func (s *simulation) boot() {
 	}
 }
 
-// logBackup is a copy of log/, and the requests whose keys it knows.
-type logBackup struct {
-	dir   string
-	keyed []request
-}
-
 func (s *simulation) reboot() {
 	s.t.Log("restart")
-	if s.stop(); s.backup == nil || s.oneIn(3) {
+	if s.stop(); s.backup == "" || s.oneIn(3) {
 		s.t.Log("copy log/")
-		s.backup = &logBackup{dir: s.t.TempDir(), keyed: slices.Clone(s.keyed)}
-		must(s.t, os.CopyFS(s.backup.dir, os.DirFS(filepath.Join(s.dir, "log"))))
+		s.backup = s.t.TempDir()
+		must(s.t, os.CopyFS(s.backup, os.DirFS(filepath.Join(s.dir, "log"))))
 	}
 	s.boot()
 }
@@ -254,17 +248,16 @@ func (s *simulation) rewindSpeed() {
 	s.boot()
 }
 
-// replaceLog wipes log/ or restores an old copy, once the store has every event. Keys go with the log.
+// replaceLog wipes log/ or restores an old copy, once the store has every event. The store has the keys too.
 func (s *simulation) replaceLog() {
 	s.calm()
 	s.waitedRun()
 	s.stop()
 	log := filepath.Join(s.dir, "log")
 	must(s.t, os.RemoveAll(log))
-	if s.keyed = nil; s.backup != nil && !s.oneIn(3) {
+	if s.backup != "" && !s.oneIn(3) {
 		s.t.Log("restart with the old copy of log/")
-		must(s.t, os.CopyFS(log, os.DirFS(s.backup.dir)))
-		s.keyed = slices.Clone(s.backup.keyed)
+		must(s.t, os.CopyFS(log, os.DirFS(s.backup)))
 	} else {
 		s.t.Log("restart without log/")
 	}

@@ -13,7 +13,6 @@ import (
 
 // commitLoop writes all the requests that arrived during one sync with the next.
 func (l *Log) commitLoop() {
-	defer close(l.closed)
 	for {
 		select {
 		case first := <-l.requests:

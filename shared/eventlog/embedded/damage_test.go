@@ -80,7 +80,7 @@ func TestAFileCutShortAfterItWasRecoveredIsNamed(t *testing.T) {
 	must(t, f.open())
 	f.kill()
 	must(t, os.Truncate(f.files()[0], int64(sizeOf(t, f.files()[0])-emptyFrame-1)))
-	mustName(t, f.open(), "1 acknowledged events", "closed.json")
+	mustName(t, f.open(), "1 acknowledged events", "salvage")
 }
 
 func TestSalvageGivesUpOnlyTheDamagedRequest(t *testing.T) {
@@ -152,12 +152,13 @@ func TestADamagedKeyIsNeverTakenForANewOne(t *testing.T) {
 	}
 	f.expect()
 	f.close()
-	for at := range sizeOf(t, name) {
-		flip(t, name, at)
-		mustName(t, f.open(), name, "delete it")
-		flip(t, name, at)
+	for at := 0; at < sizeOf(t, f.keyFiles()[0]); at += 17 {
+		flip(t, f.keyFiles()[0], at)
+		must(t, f.open())
+		must(t, errors.Join(f.send("a", 1), f.send("b", 2)))
+		f.expect()
+		f.close()
 	}
-	must(t, errors.Join(os.Remove(name), f.open()))
 }
 
 func TestKeysStayInFewFilesUntilTheyExpire(t *testing.T) {

@@ -5,8 +5,6 @@ package embedded_test
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -70,21 +68,5 @@ func TestAKeyIsForgottenWithTheEventsItStoodFor(t *testing.T) {
 		must(t, f.send("a", 1))
 		must(t, f.send("b", 2))
 		f.expect(want...)
-	}
-}
-
-func TestFilesCutShortAfterACleanStopAreNamed(t *testing.T) {
-	for pattern, remedy := range map[string]string{"*.log": "closed.json", "keys/*.keys": "forgets only idempotency keys"} {
-		f := newFixture(t)
-		must(t, f.send("a", 1))
-		f.archive()
-		must(t, f.send("", 2))
-		f.close()
-		names, err := filepath.Glob(filepath.Join(f.dir, pattern))
-		must(t, err)
-		must(t, os.Truncate(names[0], 60))
-		if err := f.open(); err == nil || !strings.Contains(err.Error(), remedy) {
-			t.Errorf("with %s cut short, opening gave %v", pattern, err)
-		}
 	}
 }

@@ -52,12 +52,12 @@ func intact(record []byte) bool {
 	return crc32.Checksum(record[:end], castagnoli()) == binary.LittleEndian.Uint32(record[end:])
 }
 
-func damagedKeys(name string) error {
-	return fmt.Errorf("%s is damaged: delete it while the server is stopped, which forgets only idempotency keys", name)
-}
+var errDamagedKeys = errors.New("it is damaged")
 
-// writeKeyFile durably creates or replaces a file.
-func writeKeyFile(name string, from origin, marks []mark) (*keyFile, error) {
+func damagedKeys(name string) error { return fmt.Errorf("cannot read %s: %w", name, errDamagedKeys) }
+
+// encodeKeys sorts the marks.
+func encodeKeys(from origin, marks []mark) []byte {
 	slices.SortFunc(marks, func(a, b mark) int { return bytes.Compare(a.Key[:], b.Key[:]) })
 	data := make([]byte, 0, keyHeaderSize+len(marks)*recordSize)
 	data, _ = binary.Append(data, binary.LittleEndian, keyHeader{format, from, int64(len(marks))}) // it has a fixed size
@@ -65,6 +65,11 @@ func writeKeyFile(name string, from origin, marks []mark) (*keyFile, error) {
 	for _, m := range marks {
 		data = appendChecksum(m.append(data), len(data))
 	}
+	return data
+}
+
+// writeKeyFile durably creates or replaces a file.
+func writeKeyFile(name string, from origin, marks []mark) (*keyFile, error) {
 	dir := filepath.Dir(name)
 	if err := makeDir(dir); err != nil {
 		return nil, err
@@ -73,7 +78,7 @@ func writeKeyFile(name string, from origin, marks []mark) (*keyFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = staged.Write(data)
+	_, err = staged.Write(encodeKeys(from, marks))
 	if err = errors.Join(err, staged.Sync(), staged.Close()); err != nil {
 		return nil, errors.Join(err, os.Remove(staged.Name()))
 	}
@@ -98,6 +103,10 @@ func readKeyFile(name string) (origin, []mark, error) {
 	if err != nil {
 		return origin{}, nil, err
 	}
+	return decodeKeys(name, data)
+}
+
+func decodeKeys(name string, data []byte) (origin, []mark, error) {
 	var header keyHeader
 	if len(data) < keyHeaderSize || !intact(data[:keyHeaderSize]) {
 		return origin{}, nil, damagedKeys(name)
@@ -125,7 +134,7 @@ func (f *keyFile) find(key keyHash) (found mark, err error) {
 	for ; at < len(f.prefixes) && f.prefixes[at] == key.prefix(); at++ {
 		record := make([]byte, recordSize)
 		if _, err := f.file.ReadAt(record, keyHeaderSize+int64(at)*recordSize); err != nil || !intact(record) {
-			return mark{}, errors.Join(damagedKeys(f.file.Name()), err)
+			return mark{}, errors.Join(fmt.Errorf("%w: restart the server, which replaces it from the store", damagedKeys(f.file.Name())), err)
 		}
 		if m := decodeMark(record); m.Key == key && m.Expires > found.Expires {
 			found = m

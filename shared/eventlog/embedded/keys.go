@@ -33,9 +33,9 @@ type mark struct {
 	Next   int64
 }
 
-func newMark(key string, digest uint64) mark {
+func (k *keys) newMark(key string, digest uint64) mark {
 	sum := sha256.Sum256([]byte(key))
-	return mark{Key: keyHash(sum[:]), Digest: digest, Expires: time.Now().Add(eventlog.KeyLifetime).Unix() + 1}
+	return mark{Key: keyHash(sum[:]), Digest: digest, Expires: k.wall().Add(eventlog.KeyLifetime).Unix() + 1}
 }
 
 func (m mark) append(dst []byte) []byte {
@@ -61,33 +61,40 @@ type keys struct {
 	recent map[keyHash]mark
 	files  []*keyFile // large before small; changed only by a trim
 
-	steady atomic.Pointer[time.Time] // since when the wall clock has kept pace with the monotonic one
+	wall   func() time.Time
+	steady atomic.Pointer[steadiness]
+}
+
+// steadiness is a moment since which the wall clock has kept pace with the monotonic one.
+type steadiness struct {
+	wall, monotonic time.Time
+	hold            time.Duration // how long that must last before a mark is forgotten
 }
 
 func newKeys(dir string) *keys {
-	k := &keys{dir: dir, recent: map[keyHash]mark{}}
-	k.steady.Store(new(time.Now()))
+	k := &keys{dir: dir, recent: map[keyHash]mark{}, wall: func() time.Time { return time.Now().Round(0) }}
+	k.steady.Store(&steadiness{k.wall(), time.Now(), time.Hour})
 	return k
 }
 
-// horizon returns the time up to which marks may be forgotten. For an hour after a
-// start, or after the wall clock has jumped, none may: a retry could be on its way.
+// horizon returns the time up to which marks may be forgotten. None may for a lifetime after the
+// wall clock has jumped, nor for an hour after a start, which could hide a jump: a retry could be on its way.
 func (k *keys) horizon() int64 {
-	now, since := time.Now(), *k.steady.Load()
-	if jump := now.Round(0).Sub(since) - now.Sub(since); jump.Abs() > time.Minute {
-		k.steady.Store(new(now))
-	} else if now.Sub(since) >= time.Hour {
+	now, since := k.wall(), k.steady.Load()
+	if passed := time.Since(since.monotonic); (now.Sub(since.wall) - passed).Abs() > time.Minute {
+		k.steady.Store(&steadiness{now, time.Now(), eventlog.KeyLifetime})
+	} else if passed >= since.hold {
 		return now.Unix()
 	}
 	return 0
 }
 
-// resume opens the marks of trimmed segments. If the store was replaced or
-// restored, it forgets those whose events are gone, so that they can be sent again.
-func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived eventlog.Cut) error {
+// resume opens the marks of trimmed segments, and returns the files that are damaged. If the store
+// was replaced or restored, it forgets those whose events are gone, so that they can be sent again.
+func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived eventlog.Cut) (damaged []string, err error) {
 	entries, err := os.ReadDir(k.dir)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
+		return nil, err
 	}
 	for _, entry := range entries {
 		name := filepath.Join(k.dir, entry.Name())
@@ -95,12 +102,15 @@ func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived even
 			continue
 		}
 		from, marks, err := readKeyFile(name)
-		if err != nil {
-			return err
+		if errors.Is(err, errDamagedKeys) {
+			damaged = append(damaged, name)
+			continue
+		} else if err != nil {
+			return nil, err
 		}
 		holder, err := epochs.Claim(ctx, eventlog.Epoch{Number: from.Epoch, Log: from.Life.String()})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		foreign, open := holder.Log != from.Life.String(), openKeyFile
 		kept := slices.DeleteFunc(marks, func(m mark) bool { return foreign || m.Next > archived[m.Stream] })
@@ -109,12 +119,12 @@ func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived even
 		}
 		f, err := open(name, from, kept)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		k.files = append(k.files, f)
 	}
 	slices.SortFunc(k.files, func(a, b *keyFile) int { return len(b.prefixes) - len(a.prefixes) })
-	return nil
+	return damaged, nil
 }
 
 func (k *keys) remember(marks []mark) {
@@ -130,7 +140,7 @@ func (k *keys) find(sent mark) (m mark, found bool, err error) {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	m = k.recent[sent.Key]
-	now := time.Now().Unix()
+	now := k.wall().Unix()
 	for i := 0; i < len(k.files) && m.Expires <= now && err == nil; i++ {
 		var other mark
 		if other, err = k.files[i].find(sent.Key); other.Expires > m.Expires {
@@ -140,38 +150,50 @@ func (k *keys) find(sent mark) (m mark, found bool, err error) {
 	return m, m.Expires > now || m.Digest == sent.Digest && m.Expires > k.horizon(), err
 }
 
-// outlive makes a segment's marks durable apart from it. With merge, the new
-// file takes in the last ones of like size, so that a key is looked for in few.
+// outlive makes a segment's marks durable apart from it.
 func (k *keys) outlive(s *segment, merge bool) error {
 	if len(s.marks) == 0 {
 		return nil
 	}
-	marks, kept := slices.Clone(s.marks), len(k.files)
+	if err := k.keep(origin{s.life, s.stream.Epoch}, slices.Clone(s.marks), merge); err != nil {
+		return err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, m := range s.marks {
+		if k.recent[m.Key] == m {
+			delete(k.recent, m.Key)
+		}
+	}
+	return nil
+}
+
+// keep writes marks to a file. With merge, that takes in the last ones of like size, so that a key is looked for in few.
+func (k *keys) keep(from origin, marks []mark, merge bool) error {
+	if len(marks) == 0 {
+		return nil
+	}
+	kept := len(k.files)
 	for ; merge && kept > 0; kept-- {
 		last := k.files[kept-1]
 		if n := len(last.prefixes); n > 2*len(marks) || n+len(marks) > mostMerged {
 			break
 		}
 		_, more, err := readKeyFile(last.file.Name())
-		if err != nil { // it stays, for a look-up or the next start to name
+		if err != nil { // it stays, for the next start to replace
 			break
 		}
 		marks = append(marks, more...)
 	}
 	now := k.horizon()
 	marks = slices.DeleteFunc(marks, func(m mark) bool { return m.Expires <= now })
-	f, err := writeKeyFile(filepath.Join(k.dir, uuid.NewString()+keyFileExt), origin{s.life, s.stream.Epoch}, marks)
+	f, err := writeKeyFile(filepath.Join(k.dir, uuid.NewString()+keyFileExt), from, marks)
 	if err != nil {
 		return err
 	}
 	k.mu.Lock()
 	merged := slices.Clone(k.files[kept:])
 	k.files = append(k.files[:kept], f)
-	for _, m := range s.marks {
-		if k.recent[m.Key] == m {
-			delete(k.recent, m.Key)
-		}
-	}
 	k.mu.Unlock()
 	return removeAll(merged)
 }

@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -29,10 +28,13 @@ type Log struct {
 	stream eventlog.Stream // of this opening
 	life   uuid.UUID
 	disks  diskspace.Disks
+	shelf  shelf
 
 	requests chan *request
 	closing  chan struct{}
-	closed   chan struct{}
+	loops    sync.WaitGroup
+
+	witnessed eventlog.Cut // by the store
 
 	trimming sync.Mutex
 
@@ -57,19 +59,42 @@ var _ eventlog.Log = (*Log)(nil)
 func Open(ctx context.Context, dir string, epochs eventlog.Epochs, archived eventlog.Cut, disks ...diskspace.Disk) (*Log, error) {
 	l := &Log{
 		dir: dir, life: uuid.New(), disks: disks, end: archived.Max(nil), archived: archived.Max(nil),
-		requests: make(chan *request), closing: make(chan struct{}), closed: make(chan struct{}),
-		keys: newKeys(filepath.Join(dir, "keys")),
+		requests: make(chan *request), closing: make(chan struct{}),
+		keys: newKeys(filepath.Join(dir, "keys")), shelf: shelf{epochs.Store, "logs/" + epochs.Dataset + "/"},
 	}
-	err := l.recover(ctx, epochs)
-	if err == nil {
-		err = l.beginEpoch(ctx, epochs)
-	}
-	if err != nil {
+	if err := l.start(ctx, epochs); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the log in %s: %w", dir, err), l.closeFiles())
 	}
-	go l.commitLoop()
+	l.loops.Go(l.commitLoop)
+	l.loops.Go(l.witnessLoop)
 	return l, nil
 }
+
+func (l *Log) start(ctx context.Context, epochs eventlog.Epochs) error {
+	known, err := l.readWitnesses(ctx)
+	if err != nil {
+		return err
+	}
+	damaged, err := l.keys.resume(ctx, epochs, l.archived)
+	if err != nil {
+		return err
+	}
+	if err := l.recover(ctx, epochs, known.End); err != nil {
+		return err
+	}
+	if err := l.beginEpoch(ctx, epochs); err != nil {
+		return err
+	}
+	if len(damaged) > 0 {
+		known.Keys = nil
+	}
+	if err := l.fetchKeys(ctx, known.Keys); err != nil {
+		return err
+	}
+	return errors.Join(removeFiles(damaged), l.witnessInFolder(l.witness()))
+}
+
+func (l *Log) origin() origin { return origin{l.life, l.stream.Epoch} }
 
 func (l *Log) beginEpoch(ctx context.Context, epochs eventlog.Epochs) error {
 	number, err := epochs.Last(ctx)
@@ -96,14 +121,6 @@ func HasEvents(dir string) bool {
 	entries, _ := os.ReadDir(dir) // there is mostly no such folder
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == segmentExt })
 }
-
-// Prepare has nothing to save: repeats never enter this log.
-func (l *Log) Prepare(_ context.Context, base eventlog.Archive, _ eventlog.Cut) (int64, error) {
-	return base.Note, nil
-}
-
-// Tidy has nothing to do: this log leaves no notes.
-func (l *Log) Tidy(context.Context, time.Duration) error { return nil }
 
 // Release ends the active file, so that no later event keeps it from being deleted.
 func (l *Log) Release() (string, error) {
@@ -148,7 +165,7 @@ func (l *Log) trim(s *segment) error {
 	l.mu.Lock()
 	l.segments = slices.DeleteFunc(l.segments, func(other *segment) bool { return other == s })
 	l.mu.Unlock()
-	if err := errors.Join(s.file.Close(), os.Remove(s.file.Name())); err != nil {
+	if err := s.remove(); err != nil {
 		return fmt.Errorf("cannot trim the log: %w", err)
 	}
 	return nil
@@ -157,16 +174,18 @@ func (l *Log) trim(s *segment) error {
 // Close finishes the requests being written and refuses later ones.
 func (l *Log) Close() error {
 	close(l.closing)
-	<-l.closed
+	l.loops.Wait()
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	return errors.Join(l.sealActive(), l.recordClosing(), l.closeFiles())
+	w := l.witness()
+	l.witnessInStore(w)
+	return errors.Join(l.sealActive(), l.witnessInFolder(w), l.closeFiles())
 }
 
 func (l *Log) closeFiles() error {
 	err := l.keys.close()
 	for _, s := range l.segments {
-		err = errors.Join(err, s.file.Close())
+		err = errors.Join(err, s.close())
 	}
 	return err
 }
@@ -183,6 +202,13 @@ func makeDir(dir string) error {
 		return err
 	}
 	return syncDir(filepath.Dir(dir))
+}
+
+func removeFiles(names []string) (err error) {
+	for _, name := range names {
+		err = errors.Join(err, os.Remove(name))
+	}
+	return err
 }
 
 func syncDir(dir string) error {

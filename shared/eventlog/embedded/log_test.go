@@ -65,6 +65,8 @@ func (f *fixture) end() eventlog.Cut {
 }
 
 func (f *fixture) archive() {
+	_, err := f.Prepare(f.t.Context(), eventlog.Archive{Cut: f.archived}, f.end())
+	must(f.t, err)
 	f.archived = f.end()
 	must(f.t, f.Archived(f.t.Context(), eventlog.Archive{Cut: f.archived}))
 }
@@ -143,9 +145,8 @@ func TestATornWriteLosesOnlyItsOwnWholeRequest(t *testing.T) {
 	must(t, err)
 	for size := len(first) - emptyFrame; size < len(both)-emptyFrame; size += 13 {
 		f.close()
-		must(t, os.RemoveAll(f.dir))
-		must(t, os.Mkdir(f.dir, 0o750))
-		must(t, os.WriteFile(name, both[:size], 0o600))
+		f.dir = t.TempDir() // of which nothing is witnessed
+		must(t, os.WriteFile(filepath.Join(f.dir, filepath.Base(name)), both[:size], 0o600))
 		must(t, f.open())
 		f.expect(1)
 		must(t, f.send("k", 2, 3))

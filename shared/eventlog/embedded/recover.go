@@ -26,15 +26,13 @@ func otherFormat(name string, found uint8) error {
 	return fmt.Errorf("%s has format %d, and this version reads format %d", name, found, format)
 }
 
-func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs) error {
+// recover indexes the files, which are known to have reached a cut.
+func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs, known eventlog.Cut) error {
 	if err := makeDir(l.dir); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(l.dir) // sorted by name, which is by position
 	if err != nil {
-		return err
-	}
-	if err := l.keys.resume(ctx, epochs, l.archived); err != nil {
 		return err
 	}
 	_, err = os.Stat(l.salvageFile())
@@ -65,14 +63,10 @@ func (l *Log) recover(ctx context.Context, epochs eventlog.Epochs) error {
 		l.end[s.stream] = max(l.end[s.stream], s.next)
 		l.keys.remember(s.marks)
 	}
-	err = l.checkClosing()
-	for i := 0; i < len(empty) && err == nil; i++ {
-		err = os.Remove(empty[i])
-	}
-	if err != nil {
+	if err := l.reach(known); err != nil {
 		return err
 	}
-	return l.endSalvage()
+	return errors.Join(removeFiles(empty), l.endSalvage())
 }
 
 // recoverSegment indexes a file. It returns nil if no frame is whole. Bad bytes at

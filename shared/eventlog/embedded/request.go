@@ -31,7 +31,7 @@ func (l *Log) Begin(key string, digest uint64) eventlog.Request {
 	r := &request{log: l, keyed: key != "", entries: entryBuffers.Get().(*[]byte), done: make(chan error, 1)}
 	*r.entries = (*r.entries)[:0]
 	if r.keyed {
-		r.mark = newMark(key, digest)
+		r.mark = l.keys.newMark(key, digest)
 	}
 	return r
 }

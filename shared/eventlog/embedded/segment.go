@@ -66,7 +66,7 @@ type entry struct {
 func (e entry) next() int64 { return e.first + int64(e.Rows) }
 
 type segment struct {
-	file   *os.File
+	file   *os.File // nil for one that is all lost
 	stream eventlog.Stream
 	life   uuid.UUID
 	first  int64
@@ -90,6 +90,20 @@ func createSegment(dir string, stream eventlog.Stream, life uuid.UUID, first int
 		return nil, errors.Join(err, file.Close())
 	}
 	return &segment{file: file, stream: stream, life: life, first: first, next: first}, nil
+}
+
+func (s *segment) close() error {
+	if s.file == nil {
+		return nil
+	}
+	return s.file.Close()
+}
+
+func (s *segment) remove() error {
+	if s.file == nil {
+		return nil
+	}
+	return errors.Join(s.file.Close(), os.Remove(s.file.Name()))
 }
 
 func (s *segment) header(chunks [][]byte) (encoded []byte, size int64) {
