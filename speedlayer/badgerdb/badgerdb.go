@@ -22,9 +22,9 @@ import (
 
 const (
 	memTableSize = 8 << 20
-	valueLogSize = 256 << 20
-	// youngTables is how many tables pile up before they are worth compacting.
-	youngTables = 5
+	valueLogSize = 64 << 20
+	// largeValue is the size from which a value goes to the value log, and leaves only a pointer in the memtable.
+	largeValue = 64 << 10
 )
 
 // ErrDamaged means that the database is of no more use.
@@ -36,6 +36,7 @@ type DB struct {
 	dir    string
 	disk   diskspace.Disk
 	stuck  atomic.Bool // Badger panicked, and may hold a lock for good
+	logged int64       // bytes of large values since the last compaction
 }
 
 // Open opens or creates the database in dir, which the caller keeps other processes out of.
@@ -46,7 +47,7 @@ func Open(dir string, disk diskspace.Disk) (*DB, error) {
 		WithNumCompactors(0).WithNumLevelZeroTables(youngTables - 1).WithNumLevelZeroTablesStall(math.MaxInt32).
 		WithCompression(options.None).WithBlockCacheSize(0).
 		WithChecksumVerificationMode(options.OnBlockRead).
-		WithValueThreshold(64 << 10).WithValueLogFileSize(valueLogSize)
+		WithValueThreshold(largeValue).WithValueLogFileSize(valueLogSize)
 	db := &DB{dir: dir, disk: disk}
 	err := db.guard(func() (err error) {
 		if err = disk.Require(diskspace.ForIndex); err != nil {
@@ -86,9 +87,11 @@ func (db *DB) Write(entries ...Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	var size int64
+	var size, large int64
 	for _, e := range entries {
-		size += int64(len(e.Key) + len(e.Value))
+		if size += int64(len(e.Key) + len(e.Value)); len(e.Value) >= largeValue {
+			large += int64(len(e.Value))
+		}
 	}
 	if err := db.disk.Require(diskspace.ForIndex + size); err != nil {
 		return err
@@ -96,6 +99,7 @@ func (db *DB) Write(entries ...Entry) error {
 	if err := db.checkLogs(); err != nil {
 		return err
 	}
+	db.logged += large
 	batch := db.badger.NewWriteBatch()
 	defer batch.Cancel()
 	var err error
@@ -107,31 +111,6 @@ func (db *DB) Write(entries ...Entry) error {
 		}
 	}
 	return errors.Join(err, batch.Flush(), awaitFlush(db.dir))
-}
-
-// Tidy frees the space of deleted values, as far as there is room to copy the others.
-func (db *DB) Tidy() error {
-	var all int64
-	levels := db.badger.Levels()
-	for _, level := range levels {
-		all += level.Size
-	}
-	// A compaction rewrites everything, so it waits until a good share is new.
-	if young := levels[0]; young.NumTables >= youngTables && young.Size >= all/3 && db.disk.Lacks(diskspace.ForIndex+all) == 0 {
-		if err := checkTables(db.badger.Opts()); err != nil {
-			return err
-		}
-		if err := db.badger.Flatten(1); err != nil {
-			return err
-		}
-	}
-	if db.disk.Lacks(diskspace.ForIndex+valueLogSize/2) > 0 {
-		return nil
-	}
-	return db.guard(func() error {
-		_ = db.badger.RunValueLogGC(0.5) // it mostly reports that there was nothing to collect
-		return awaitFlush(db.dir)
-	})
 }
 
 // closable is false if closing could crash or hang: it writes the memtable, and takes every lock.
@@ -171,6 +150,8 @@ func (r *Reader) Close() { r.txn.Discard() }
 // key, an older value or an empty one, so values need checksums of their own.
 func (r *Reader) Value(key []byte, use func([]byte) error) error {
 	return r.db.guard(func() error {
+		// Only an open iterator keeps Tidy from deleting a value's file between finding and reading it.
+		defer r.txn.NewKeyIterator(key, badger.IteratorOptions{}).Close()
 		item, err := r.txn.Get(key)
 		if err != nil {
 			return err

@@ -130,3 +130,19 @@ func TestAMappedFileThatIsCutShortIsAnError(t *testing.T) {
 		must(t, db.Discard())
 	}
 }
+
+func TestLargeValuesThatAreReplacedGiveUpTheirFile(t *testing.T) {
+	t.Parallel()
+	dir, kept, replaced := t.TempDir(), entry(1, 100<<10), entry(2, 4<<20)
+	db, err := badgerdb.Open(dir, diskspace.Disk{})
+	must(t, err)
+	must(t, db.Write(kept))
+	first := files(t, dir, "*.vlog")[0]
+	for range 20 {
+		must(t, errors.Join(db.Write(replaced), db.Tidy()))
+	}
+	if left := files(t, dir, "*.vlog"); slices.Contains(left, first) {
+		t.Errorf("the files are %v", left)
+	}
+	must(t, errors.Join(read(db, kept), read(db, replaced), db.Discard()))
+}
