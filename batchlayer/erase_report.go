@@ -13,6 +13,9 @@ import (
 	"github.com/millrace/millrace/shared/snapshot"
 )
 
+// withheld replaces a text that names a person who was erased.
+const withheld = "(erased)"
+
 // account says what an erasure did, and what it could not reach.
 func (r *runner) account(ctx context.Context, e *erasure, after *snapshot.Manifest, logKeeps string) error {
 	e.Done = []string{

@@ -58,7 +58,7 @@ func (r *runner) keepHouse(ctx context.Context) {
 	defer ticker.Stop()
 	_, _ = r.clock.Read(ctx) // so that a jump before the first round is seen; each round tries again, and reports a failure
 	for tidy := false; ; {
-		_ = retry.Until(ctx, r.logger, "finish interrupted work", func() error { return r.unlessDraining(ctx, r.resume) }) // it fails only when ctx ends
+		_ = retry.Until(ctx, r.logger, "finish interrupted work", func() error { return r.unlessDraining(ctx, r.finishInterrupted) }) // it fails only when ctx ends
 		if tidy {
 			err := r.unlessDraining(ctx, func(ctx context.Context) error {
 				_, err := r.tidy(ctx)
@@ -87,8 +87,8 @@ func (r *runner) unlessDraining(ctx context.Context, work func(context.Context) 
 	return problem.Guard(func() error { return work(ctx) })()
 }
 
-// resume does what a crash or a client's leaving cut short.
-func (r *runner) resume(ctx context.Context) error {
+// finishInterrupted does what a crash or a client's leaving cut short.
+func (r *runner) finishInterrupted(ctx context.Context) error {
 	err := r.keeper.alone(ctx, func() error {
 		_, err := r.finishErasures(ctx, nil)
 		return err

@@ -122,6 +122,7 @@ func (l *Layer) Run(ctx context.Context) {
 		loops.Go(func() { r.archiver.Run(ctx) })
 		loops.Go(func() { r.queue.Work(ctx, func(run runs.Run) { r.retryLater(ctx, run) }) })
 		loops.Go(func() { r.mendReported(ctx) })
+		loops.Go(func() { r.followErasures(ctx) })
 		loops.Go(func() { r.keepHouse(ctx) })
 		loops.Go(func() { _ = retry.Until(ctx, r.logger, "check for a due run", func() error { return r.onStart(ctx) }) })
 	}

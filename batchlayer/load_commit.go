@@ -1,7 +1,6 @@
 package batchlayer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -66,21 +65,6 @@ func (g ledger) addFiles(ctx context.Context, loads []*load, backfill bool) erro
 	}
 	if err != nil {
 		g.keeper.resumeSoon() // the commit may have taken effect
-	}
-	return err
-}
-
-// show returns once queries count every load and heed every rule.
-func (r *runner) show(ctx context.Context) error {
-	outdated, err := r.outdated(ctx)
-	switch latest, _ := r.Snapshots.Latest(); {
-	case err != nil:
-	case outdated:
-		_, err = r.apply(ctx)
-	case r.speed != nil:
-		if err = cmp.Or(r.speed.AwaitHandoff(ctx, r.Name, latest.Number), r.speed.AwaitLoads(ctx, r.Name)); err != nil {
-			err = problem.Unavailable("the load is stored, but the speed layer has not confirmed it (repeat the call to wait for that): %v", err)
-		}
 	}
 	return err
 }

@@ -87,7 +87,7 @@ func (r *runner) upload(ctx context.Context, id string, body *params.Stream, p u
 		return report, err
 	}
 	err = r.withLoads(ctx, []string{id}, func(g ledger) error {
-		l, err := g.resume(ctx, id, p)
+		l, err := g.toContinue(ctx, id, p)
 		if err != nil {
 			return err
 		}
@@ -113,8 +113,8 @@ func (r *runner) upload(ctx context.Context, id string, body *params.Stream, p u
 	return report, err
 }
 
-// resume returns the load that an upload goes on with.
-func (g ledger) resume(ctx context.Context, id string, p uploadParams) (*load, error) {
+// toContinue returns the load that an upload goes on with.
+func (g ledger) toContinue(ctx context.Context, id string, p uploadParams) (*load, error) {
 	_, options, err := p.reading()
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 )
 
 // reportsEvery is how often the store is asked whether a process has met a damaged file.
-const reportsEvery = 5 * time.Second
+const reportsEvery = 3 * time.Second
 
 func (r *runner) reports() damage.Reports { return damage.Reports{Store: r.Store, Dataset: r.Name} }
 

@@ -8,9 +8,6 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
-	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/delta"
-	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/problem"
@@ -75,54 +72,6 @@ func (r *runner) draft(ctx context.Context, kind rules.Kind, given ruleParams, l
 		rule.Among = found.before
 	}
 	return rule, nil
-}
-
-// matches is the events in master data that a rule matches.
-type matches struct {
-	events int64
-	hidden int64 // of those, by other rules
-	files  []delta.File
-	before eventlog.Cut // the least that covers them
-}
-
-// search passes over the rule's own loads. If strict, it fails on an event that the condition fails on.
-func (r *runner) search(ctx context.Context, files []delta.File, rule rules.Rule, others rules.List, strict bool) (matches, error) {
-	found := matches{before: eventlog.Cut{}}
-	filter, err := rules.List{rule}.Compile(r.Master.Schema())
-	if err != nil {
-		return found, err
-	}
-	hiding, err := others.Within(rule.Span()).Compile(r.Master.Schema())
-	if err != nil {
-		return found, err
-	}
-	want := hiding.Select(filter.Select(eventlog.Selection{Columns: eventlog.PositionColumns(), Spans: []calendar.Span{rule.Span()}}))
-	for _, f := range files {
-		earlier := found.events
-		err := r.Master.ReadFile(ctx, f, want, func(events *column.Block) error {
-			rows, err := filter.Match(events)
-			if err != nil && strict {
-				return problem.Invalid("the condition fails on an event, so nothing was changed: %v", err)
-			}
-			hidden, _ := hiding.Match(events)
-			for _, row := range rows {
-				if stream, offset := eventlog.PositionAt(events, int(row)); stream.Epoch != 0 || !slices.Contains(rule.Loads, stream.Partition) {
-					found.events, found.before[stream] = found.events+1, max(found.before[stream], offset+1)
-					if _, already := slices.BinarySearch(hidden, row); already {
-						found.hidden++
-					}
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return found, err
-		}
-		if found.events > earlier {
-			found.files = append(found.files, f)
-		}
-	}
-	return found, nil
 }
 
 // changeRules edits the rules, unless that would alter a day that cannot be computed again. The caller has the turn.
@@ -193,7 +142,7 @@ func (r *runner) withdraw(ctx context.Context, id string) (rule rules.Rule, err 
 func (r *runner) applyRules(ctx context.Context, edit func(rules.List) (rules.List, error)) error {
 	err := r.inTurn(ctx, func() error { return r.changeRules(ctx, edit) })
 	if err == nil {
-		_, err = r.apply(ctx)
+		_, err = r.runAndHandOff(ctx)
 	}
 	return err
 }

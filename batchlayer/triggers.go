@@ -2,16 +2,11 @@ package batchlayer
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/millrace/millrace/shared/master"
-	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/retry"
 	"github.com/millrace/millrace/shared/runs"
-	"github.com/millrace/millrace/shared/snapshot"
 )
 
 const (
@@ -75,50 +70,4 @@ func (r *runner) retryLater(ctx context.Context, failed runs.Run) {
 			r.unasked(again)
 		}
 	})
-}
-
-// runAndWait returns the snapshot of a run that begins after the call.
-func (r *runner) runAndWait(ctx context.Context, trigger runs.Trigger) (int64, error) {
-	run, err := r.queue.Add(runs.Run{Trigger: trigger})
-	if err == nil {
-		run, err = r.queue.Get(ctx, run.ID, true)
-	}
-	switch {
-	case err != nil:
-		return 0, err
-	case run.State != runs.Succeeded:
-		return 0, problem.Unavailable("the run %s has %s", run.ID, strings.TrimSuffix(string(run.State)+": "+run.Error, ": "))
-	}
-	return *run.Snapshot, nil
-}
-
-// apply returns once queries use a snapshot that has all that the store and the log hold now.
-func (r *runner) apply(ctx context.Context) (*snapshot.Manifest, error) {
-	number, err := r.runAndWait(ctx, runs.Change)
-	if err == nil && r.speed != nil {
-		err = r.speed.AwaitHandoff(ctx, r.Name, number)
-	}
-	if err != nil {
-		return nil, problem.Unavailable("the change is recorded, and will show after the next run and its handoff (repeat the call to wait for that): %v", err)
-	}
-	m, err := r.Snapshots.Get(ctx, number)
-	if errors.Is(err, snapshot.ErrExpired) {
-		m, _ = r.Snapshots.Latest()
-		return m, nil
-	}
-	return m, err
-}
-
-// outdated reports whether the newest snapshot lacks a rule or a backfill.
-func (r *runner) outdated(ctx context.Context) (bool, error) {
-	latest, err := r.Snapshots.Refresh(ctx)
-	if err != nil {
-		return false, err
-	}
-	g, err := r.openLedger(ctx)
-	if err != nil {
-		return false, err
-	}
-	backfills, err := g.version.LoadedSince(latest.Loads, master.FromBackfill)
-	return len(backfills) > 0 || g.rules.Meaning() != latest.Rules.Meaning(), err
 }

@@ -54,15 +54,20 @@ func (q *Queue) Last(ctx context.Context) (*runs.Run, error) {
 	return nil, err
 }
 
-// ForgetErrors withholds the errors of all runs so far.
-func (q *Queue) ForgetErrors(ctx context.Context) error {
+// ForgetKnownErrors withholds the errors of the runs that this process has in memory.
+func (q *Queue) ForgetKnownErrors() {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	for _, run := range q.known {
 		if run.Error != "" {
 			run.Error = withheld
 		}
 	}
-	q.mu.Unlock()
+}
+
+// ForgetErrors withholds the errors of all runs so far, in the store too.
+func (q *Queue) ForgetErrors(ctx context.Context) error {
+	q.ForgetKnownErrors()
 	ids, err := q.records.ids(ctx)
 	if err != nil {
 		return err

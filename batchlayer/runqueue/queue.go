@@ -130,11 +130,6 @@ func (q *Queue) Get(ctx context.Context, id string, wait bool) (runs.Run, error)
 	if run == nil {
 		return q.records.await(ctx, id, wait)
 	}
-	if q.peek(run).State == runs.Failed { // another process's erasure may have withheld the error since
-		if stored, err := q.records.load(ctx, id); err == nil && stored.Error == withheld {
-			q.update(run, func() { run.Error = withheld })
-		}
-	}
 	for {
 		changed := q.changed.Next()
 		now := q.peek(run)

@@ -229,18 +229,17 @@ func TestDamagedKeysOfTheSpeedLayerAreRebuilt(t *testing.T) {
 	}
 }
 
-func TestDamagedKeysInTheStoreFailUntilAFullRun(t *testing.T) {
+func TestDamagedKeysInTheStoreFailAScanAndAreReplaced(t *testing.T) {
 	t.Parallel()
-	l := newLedger(t, 1, "query: {max_lag: 500ms}", "who")
+	l := newLedger(t, 1, "", "who")
 	l.pay(200, 100, 2, 1)
 	l.archive()
 	l.damage("store/keys/e/*", 20)
-	if r := l.post("/v1/sql", `{"sql":"select max(x) from e"}`); r.status < http.StatusInternalServerError {
-		t.Errorf("a scan gave %v, want a failure", r)
+	if r := l.post("/v1/sql", `{"sql":"select max(x) from e"}`); r.status < http.StatusInternalServerError || !strings.Contains(string(r.body), "keys/e/2024-02-28") {
+		t.Errorf("a scan gave %v, want a failure that names the file", r)
 	}
 	l.pay(50, 100, 2, 1)
-	l.post("/v1/query", `{"view":"v"}`).problem(http.StatusServiceUnavailable, "keys/e/2024-02-28", "full")
-	l.archive("full=true")
-	l.restart(strings.Replace(l.config(), "500ms", "30s", 1))
-	l.check("a full run")
+	l.restart(l.config()) // which looks for reports at once
+	eventually(t, "a scan to succeed", func() bool { return l.post("/v1/sql", `{"sql":"select max(x) from e"}`).status == http.StatusOK })
+	l.check("the keys were replaced")
 }

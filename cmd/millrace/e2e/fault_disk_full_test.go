@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -95,6 +97,34 @@ func TestIngestAndLoadsPauseWhileADiskIsLow(t *testing.T) {
 			books.audit(s)
 		})
 	}
+}
+
+// readerThen calls do after each read.
+type readerThen struct {
+	io.Reader
+	do func()
+}
+
+func (r readerThen) Read(into []byte) (int, error) {
+	defer r.do()
+	return r.Reader.Read(into)
+}
+
+func TestALoadThatAFullDiskCutsOffShowsNothingAndResumes(t *testing.T) {
+	t.Parallel()
+	const path = "/v1/datasets/orders/loads/file?format=ndjson"
+	s, disks, books := newServer(t), newGauge(), new(till)
+	disks.restart(s, shop("manual"))
+	s.ingest("orders", books.sell(1)...)
+	before := *books
+	file := strings.Join(books.sell(10), "\n")
+	half := readerThen{strings.NewReader(file[:len(file)/2+3]), func() { disks.data.Store(1 << 20) }}
+	s.send(httptest.NewRequest(http.MethodPut, path, io.MultiReader(half, strings.NewReader(file[len(file)/2+3:])))).
+		problem(http.StatusServiceUnavailable, "the disk of the data folder", "send it again")
+	before.audit(s)
+	disks.data.Store(roomyDisk)
+	s.call(http.MethodPut, path, []byte(file)).expect(http.StatusOK)
+	books.auditAcrossRun(s)
 }
 
 func TestOutsideProducersCannotFillTheDisk(t *testing.T) {
