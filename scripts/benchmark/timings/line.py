@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 
-_REPEATS = 5
-_ENOUGH_SECONDS = 0.3
+REPEATS = 5
+ENOUGH_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,6 @@ class Line:
 def median(once: Callable[[], float]) -> float:
     """Repeat five times, or fewer where that is slow: noise then matters less."""
     seconds = [once()]
-    while len(seconds) < _REPEATS and sum(seconds) < _ENOUGH_SECONDS * (3 if len(seconds) < 3 else 1):
+    while len(seconds) < REPEATS and sum(seconds) < ENOUGH_SECONDS:
         seconds.append(once())
     return statistics.median(seconds)

@@ -52,7 +52,8 @@ def query_line(trial: Trial, query: Query) -> Line:
         compare(query.name, rows, trial.events.truth(query), query.bounds)
         return Timing(seconds, note=_source(answer.meta))
 
-    return Line(query.name, measure, curl(path, "-H", f"Accept: {accept}", *(["-d", body] if body else [])))
+    asking = curl(path, "-H", f"Accept: {accept}", *(["-d", body] if body else []))
+    return Line(query.name, measure, f"end=$((SECONDS + 6)); while ((SECONDS < end)); do {asking}; done")
 
 
 def _csv_rows(reply: bytes, meta: Json) -> list[Json]:

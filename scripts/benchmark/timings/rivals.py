@@ -1,6 +1,8 @@
 """The better peer's time for each query, over its own table of the raw events."""
 
 import json
+import math
+import statistics
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -10,12 +12,13 @@ from benchmark.peers.clickhouse import ClickHouse
 from benchmark.peers.duck import DuckDB
 from benchmark.peers.measure import check_rows
 from benchmark.peers.peer import CORES, Peer, in_child
-from benchmark.timings.line import Timing, median
+from benchmark.timings.line import ENOUGH_SECONDS, REPEATS, Timing
 from benchmark.trial import empty_folder
 from benchmark.workload import Query
 from harness.failure import CheckError
 
-_QUICK_SECONDS = 0.01  # below this, one thread may beat all
+_QUICK_SECONDS = 0.02  # below this, one thread may beat all
+_WARMING_SECONDS = 0.02  # a peer whose first try is this far past twice the other's time gets no more
 
 
 def best_times(events: Events, queries: Sequence[Query], *, reuse: bool) -> tuple[dict[str, Timing], list[str]]:
@@ -32,12 +35,13 @@ def best_times(events: Events, queries: Sequence[Query], *, reuse: bool) -> tupl
             peer.write([events.parquet])
             peer.merge()
             for key, query in wanted.items():
+                to_beat = best[key].seconds if key in best else math.inf
                 try:
-                    seconds = _time(peer, kind.name, query, events)
+                    seconds = _time(peer, kind.name, query, events, to_beat)
                 except (CheckError, RuntimeError) as error:
                     faults.append(f"{query.name} on {kind.name}: {error}")
                     continue
-                if key not in best or seconds < best[key].seconds:
+                if seconds < to_beat:
                     best[key] = Timing(seconds, note=kind.name)
     saved |= best
     file.write_text(json.dumps({key: asdict(each) for key, each in saved.items()}))
@@ -48,11 +52,12 @@ def _key(query: Query) -> str:
     return repr((query.duckdb, query.clickhouse))
 
 
-def _time(peer: Peer, name: str, query: Query, events: Events) -> float:
+def _time(peer: Peer, name: str, query: Query, events: Events, to_beat: float) -> float:
     (sql,) = peer.spellings(query)
-    ((rows, _),) = peer.ask(sql, CORES, 1)  # which warms it
+    ((rows, cold),) = peer.ask(sql, CORES, 1)
     check_rows(name, query, rows, events.truth(query))
-    seconds = median(lambda: peer.ask(sql, CORES, 1)[0][1])
-    if seconds < _QUICK_SECONDS:
-        return min(seconds, *(each for threads in (1, CORES) for _, each in peer.ask(sql, threads, 5)))
-    return seconds
+    if cold > 2 * to_beat + _WARMING_SECONDS:
+        return cold
+    repeats = max(1, min(REPEATS, int(ENOUGH_SECONDS / cold)))
+    threads = {1, CORES} if cold < _QUICK_SECONDS else {CORES}
+    return min(cold, *(statistics.median(each for _, each in peer.ask(sql, count, repeats)) for count in threads))
