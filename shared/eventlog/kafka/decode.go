@@ -103,6 +103,9 @@ func (b *builder) addBatch(batch *recordBatch, limit int64, want depth) error {
 				}
 				if s, ok := stampOf(record); ok {
 					b.stamp, b.left, b.lastAt, b.judged = s, s.Count, min(offset+int64(s.Count), batch.next())-1, false
+					if offset >= b.current.Next && b.lastAt < limit && want == everything && b.takeShortcut(offset) && b.current.Next == batch.next() {
+						break // otherwise the loop passes over its records, as they lie before Next
+					}
 				}
 			}
 			// A fetch starts at the start of a batch, even if some of that has expired.
@@ -117,6 +120,28 @@ func (b *builder) addBatch(batch *recordBatch, limit int64, want depth) error {
 	}
 	b.current.Next = max(b.current.Next, min(batch.next(), limit))
 	return nil
+}
+
+// takeShortcut adds the stamp's events as ingest decoded them, if it has those and all are new.
+func (b *builder) takeShortcut(offset int64) bool {
+	blocks := b.log.shortcut.take(b.stamp)
+	if blocks == nil {
+		return false
+	}
+	if v, err := b.log.ledger.judge(b.current.Stream, b.lastAt, b.stamp); err != nil || v != (verdict{}) {
+		return false // the long way meets the same verdict
+	}
+	b.finish()
+	for i, events := range blocks {
+		b.offsets = make([]int64, events.Rows)
+		for row := range b.offsets {
+			b.offsets[row] = offset + int64(row)
+		}
+		offset += int64(events.Rows)
+		b.current.Events, b.current.Next, b.current.Unfinished = events, offset, i < len(blocks)-1
+		b.finish()
+	}
+	return true
 }
 
 func (b *builder) full() bool {
@@ -267,6 +292,8 @@ func (b *builder) finish() {
 	if b.holder != nil {
 		s.Events = b.holder.Block().Compact()
 		b.holder.Reset()
+	}
+	if s.Events != nil {
 		eventlog.AddPositions(s.Events, s.Stream, b.offsets)
 	}
 	if s.Rejects != nil {

@@ -47,6 +47,7 @@ type Log struct {
 	cache  *cache
 
 	frontiers frontiers
+	shortcut  shortcut
 	lease     lease
 	writers   atomic.Int32 // requests that are being committed
 	lastLook  atomic.Pointer[writersLook]
@@ -89,7 +90,7 @@ func Open(o Options) (*Log, error) {
 	l := &Log{
 		Options: o, client: c, notes: notesOf(o.Store, o.Dataset.Name), ledger: newLedger(), cache: newCache(),
 		senders: map[eventlog.Stream]*sender{}, plain: map[eventlog.Stream]peeked{}, connecting: semaphore.NewWeighted(1), archiving: semaphore.NewWeighted(1),
-		frontiers: frontiers{byStream: map[eventlog.Stream]frontier{}}, life: life, stop: stop,
+		frontiers: frontiers{byStream: map[eventlog.Stream]frontier{}}, shortcut: shortcut{byStamp: map[stamp]offer{}}, life: life, stop: stop,
 	}
 	l.workers.Go(l.keepSharingEnds)
 	l.workers.Go(l.keepLease)

@@ -56,6 +56,8 @@ func (l *Log) Read(ctx context.Context, from, to eventlog.Cut, want eventlog.Sel
 		}
 	}
 	if to == nil {
+		l.shortcut.followers.Add(1)
+		defer l.shortcut.followers.Add(-1)
 		readers.Go(func() error { return l.watch(ctx, func(stream eventlog.Stream) { start(stream, noLimit) }) })
 		return readers.Wait()
 	}

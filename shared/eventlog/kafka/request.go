@@ -33,6 +33,8 @@ type request struct {
 	size    int // of their data
 	arena   []byte
 	receipt eventlog.Receipt
+	decoded offer
+	offered int // the rows of decoded
 
 	stamp    stamp
 	deadline time.Time
@@ -67,7 +69,16 @@ func (r *request) JSON(raw []byte) {
 	r.receipt.Accepted++
 }
 
-func (r *request) Block(*column.Block) {}
+// Block keeps the events for the shortcut, for as long as it has all of them.
+func (r *request) Block(events *column.Block) {
+	switch complete := r.offered+events.Rows == len(r.records); {
+	case !complete || len(r.records) < shortcutRows || r.size > shortcutLargest || r.log.shortcut.followers.Load() == 0:
+		r.decoded, r.offered = offer{}, 0
+	case events.Rows > 0:
+		kept := events.Compact()
+		r.decoded.blocks, r.decoded.size, r.offered = append(r.decoded.blocks, kept), r.decoded.size+kept.Size(), r.offered+kept.Rows
+	}
+}
 
 func (r *request) Reject(bad *event.Reject) {
 	data, _ := json.Marshal(rejection(*shortened(bad))) // it is plain data

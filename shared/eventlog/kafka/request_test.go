@@ -102,3 +102,49 @@ func TestCopiesOfAnEventShareAPartition(t *testing.T) {
 		t.Errorf("the partitions end at %v", ends)
 	}
 }
+
+// The follower gets what ingest decoded, and the other process decodes the topic.
+func TestAFollowerOfItsOwnWritesReadsWhatOthersDo(t *testing.T) {
+	topic, f := open(t, 1)
+	f.MustSend("", 0)
+	requests := []struct {
+		key     string
+		numbers []int64
+	}{
+		{"key", logtest.Numbers(1, 1000)}, {"key", logtest.Numbers(1, 1000)}, {"key", logtest.Numbers(5000, 5300)},
+		{"", append([]int64{-1}, logtest.Numbers(1000, 1500)...)}, {"", logtest.Numbers(1500, 2000)}, {"", logtest.Numbers(2000, 2500)},
+	}
+	collect := func(into map[int64]int64, b *eventlog.Batch) {
+		for row := 0; b.Events != nil && row < b.Events.Rows; row++ {
+			_, offset := eventlog.PositionAt(b.Events, row)
+			into[offset] = b.Events.Column("n").Int(row)
+		}
+	}
+	own, others, enough := map[int64]int64{}, map[int64]int64{}, errors.New("enough")
+	err := f.Read(t.Context(), nil, nil, eventlog.Selection{}, func(b *eventlog.Batch) error {
+		if collect(own, b); len(own) >= 2500 {
+			return enough
+		}
+		var sending errgroup.Group
+		for _, r := range requests {
+			sending.Go(func() error {
+				_, err := f.Send(r.key, r.numbers...)
+				return err
+			})
+			if r.key != "" { // the others may share a batch
+				_ = sending.Wait() // the last call has its error too
+			}
+		}
+		requests = nil
+		return sending.Wait()
+	})
+	other := beside(t, topic, f)
+	other.Expect(other.Unarchived(), logtest.Numbers(0, 2500)...)
+	otherErr := other.Read(t.Context(), nil, other.Now(), eventlog.Selection{}, func(b *eventlog.Batch) error {
+		collect(others, b)
+		return nil
+	})
+	if !errors.Is(err, enough) || otherErr != nil || !maps.Equal(own, others) {
+		t.Errorf("the follower has %d events (%v), and another process %d (%v), or they differ", len(own), err, len(others), otherErr)
+	}
+}

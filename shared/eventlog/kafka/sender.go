@@ -79,7 +79,7 @@ func (s *sender) run() {
 		}
 		var group []*request
 		group, waiting = s.gather(waiting)
-		s.number(group)
+		s.complete(group)
 		s.deliver(group)
 	}
 }
@@ -100,13 +100,17 @@ func (s *sender) gather(first *request) (group []*request, extra *request) {
 	}
 }
 
-func (s *sender) number(group []*request) {
+// complete fills in the stamps of a batch.
+func (s *sender) complete(group []*request) {
 	now := time.Now().UnixMilli()
 	for _, r := range group {
-		r.stamp.Count, r.stamp.Sent = int32(len(r.records)), now
+		r.stamp.Format, r.stamp.Count, r.stamp.Sent = format, int32(len(r.records)), now
 		if r.key == "" {
 			r.stamp.Key, r.stamp.First = s.key, s.sent
 			s.sent += int64(len(r.records))
+		}
+		if r.offered == len(r.records) {
+			s.log.shortcut.put(r.stamp, r.decoded)
 		}
 	}
 }
