@@ -76,10 +76,10 @@ func TestAStepDuringARestartCountsOnceItHasLasted(t *testing.T) {
 
 func TestJobsDeleteAtMostADayLate(t *testing.T) {
 	simulate(t, func(m *machine) {
-		for job := range time.Duration(60) {
+		for passed := 6 * time.Hour; passed < 15*day; passed += 6 * time.Hour {
 			time.Sleep(6 * time.Hour)
 			m.restart()
-			m.lateBy(min((job+1)*6*time.Hour, day))
+			m.lateBy(min(passed, day))
 		}
 	})
 }
