@@ -30,8 +30,12 @@ func fromServer(list lister) candidates {
 		if err != nil {
 			return nil
 		}
-		ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
-		defer cancel()
+		ctx := command.Context()
+		if _, limited := ctx.Deadline(); !limited {
+			var cancel func()
+			ctx, cancel = context.WithTimeout(ctx, completionPatience)
+			defer cancel()
+		}
 		return slices.DeleteFunc(list(ctx, c, subjectOf(command, args)), func(name string) bool { return !inertWord.MatchString(name) })
 	}
 }

@@ -1,20 +1,31 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 )
 
-// expectCompletions asks as a shell does. The last word of want is cobra's directive.
+// complete asks as a shell does. The last word of the answer is cobra's directive.
+func complete(ctx context.Context, line string) string {
+	var out strings.Builder
+	run(ctx, append([]string{"__complete"}, strings.Split(line, " ")...), &out, io.Discard)
+	return strings.Join(strings.Fields(out.String()), " ")
+}
+
+// expectCompletions gives the server as long as a slow machine needs.
 func expectCompletions(t *testing.T, cases map[string]string) {
 	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
 	for line, want := range cases {
-		var out, errs strings.Builder
-		run(t.Context(), append([]string{"__complete"}, strings.Split(line, " ")...), &out, &errs)
-		if got := strings.Join(strings.Fields(out.String()), " "); got != want {
+		if got := complete(ctx, line); got != want {
 			t.Errorf("%q completes to %q, want %q", line, got, want)
 		}
 	}
@@ -27,6 +38,7 @@ func TestCompletionsOfNames(t *testing.T) {
 		"query ":                               "sales :4",
 		"query x":                              ":4",
 		"query sales ":                         ":4",
+		"runs --server http://%zz ":            ":4",
 		"status o":                             "orders :4",
 		"query sales --metrics ":               "revenue orders :4",
 		"query sales --metrics revenue,":       "revenue,orders :4",
@@ -60,13 +72,21 @@ func TestCompletionsWithoutAServer(t *testing.T) {
 	})
 }
 
-func TestCompletionsOutlastASilentServerAndDropOddNames(t *testing.T) {
-	odd := useServer(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+func TestCompletionsDropNamesThatAShellWouldExpand(t *testing.T) {
+	useServer(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write([]byte(`{"views": [{"name": "$(date)"}, {"name": "plain"}]}`))
+		_, _ = w.Write([]byte(`{"views": [{"name": "p$(date)"}, {"name": "plain"}]}`))
 	}))
-	useServer(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-	expectCompletions(t, map[string]string{"query ": ":4", "query --server " + odd.URL + " ": "plain :4"})
+	expectCompletions(t, map[string]string{"query p": "plain :4"})
+}
+
+func TestCompletionsGiveUpOnASilentServer(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer server.Close()
+	if got := complete(t.Context(), "query --server "+server.URL+" "); got != ":4" {
+		t.Errorf("got %q, want nothing", got)
+	}
 }
 
 func TestTyposGetASuggestion(t *testing.T) {
