@@ -37,12 +37,15 @@ type submission struct {
 // secretProperty is the default of spark.redaction.regex, by which Spark hides a value in its UI and logs.
 var secretProperty = regexp.MustCompile(`(?i)secret|password|token|access[.]?key|credential`)
 
+// secretSetting finds one inside a value, such as a list of Java options. Spark hides those values too.
+var secretSetting = regexp.MustCompile(`(?:` + secretProperty.String() + `)\w*=`)
+
 // divide sets apart the properties that must stay off the command line. The others
 // go there, since those that shape the driver's JVM are of no use once it runs.
 func divide(conf map[string]string) (public, private map[string]string) {
 	public, private = map[string]string{}, map[string]string{}
 	for name, value := range conf {
-		if secretProperty.MatchString(name) {
+		if secretProperty.MatchString(name) || secretSetting.MatchString(value) && !strings.HasPrefix(name, "spark.driver.") {
 			private[name] = value
 		} else {
 			public[name] = value

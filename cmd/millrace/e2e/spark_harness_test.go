@@ -126,7 +126,7 @@ func (s sparkShop) onSpark(behaviour string) string {
 	must(s.t, err)
 	return s.yaml + "batch: " + toJSON(object{"executor": "spark", "spark": object{
 		"master": behaviour + ":" + filepath.Join(s.dir, "submitted"), "submit": program, "split_above": "1B",
-		"conf": object{"spark.executor.cores": 2, "spark.authenticate.secret": "between-spark-nodes"},
+		"conf": object{"spark.executor.cores": 2, "spark.authenticate.secret": "between-spark-nodes", "spark.executor.extraJavaOptions": "-DkeyStorePassword=between-spark-nodes"},
 	}}) + "\n"
 }
 

@@ -61,6 +61,7 @@ func TestSparkGivesTheRowsOfALocalRun(t *testing.T) {
 	equal(t, "the faults", len(read[struct{ Faults []object }](s.post(tillPath+"/verify", ""), http.StatusOK).Faults), 0)
 
 	got := s.submitted()
+	equal(t, "the property with a secret in it", got.Opening.Conf["spark.executor.extraJavaOptions"], "-DkeyStorePassword=between-spark-nodes")
 	equal(t, "the secret property", got.Opening.Conf["spark.authenticate.secret"], "between-spark-nodes")
 	equal(t, "whether the other is an argument", slices.Contains(got.Args, "spark.executor.cores=2"), true)
 	equal(t, "whether a secret is an argument", strings.Contains(fmt.Sprint(got.Args), "between-spark-nodes"), false)
