@@ -32,7 +32,7 @@ func (p pass) prefix() string {
 
 func passOf(key string) pass {
 	switch folder, _, _ := strings.Cut(key, "/"); {
-	case key == wholeKey || strings.HasSuffix(key, "/_last_checkpoint"): // a hint, which may name a later checkpoint than was copied
+	case key == wholeKey || strings.Contains(key, logFolder+"_"): // the hint and the spares, which may be of later versions than were copied
 		return never
 	case folder == "snapshots":
 		return snapshots

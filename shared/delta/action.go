@@ -27,6 +27,7 @@ type action struct {
 
 type commitInfo struct {
 	Checksum   string `json:"millrace.checksum"` // of the whole commit
+	Version    int64  `json:"millrace.commit"`   // of the table, by which a spare copy is known
 	ID         string `json:"txnId"`             // makes each commit's bytes unique
 	Timestamp  int64  `json:"timestamp"`
 	Operation  string `json:"operation"`

@@ -103,20 +103,3 @@ func decodeCheckpoint(data []byte, version int64, timeColumn string) (state *Sta
 	}
 	return b.finish(), nil
 }
-
-// PruneCheckpoints deletes the checkpoints that no version from oldest on starts from.
-// Commits stay: a free version number could be taken by a writer that was paused.
-func (t *Table) PruneCheckpoints(ctx context.Context, oldest int64) error {
-	t.mu.Lock()
-	from := t.pruned
-	t.mu.Unlock()
-	checkpoints, _, err := t.listLog(ctx, from)
-	for ; err == nil && len(checkpoints) > 2 && checkpoints[2] <= oldest; checkpoints = checkpoints[1:] { // one more, in case of damage
-		if err = t.store.Delete(ctx, t.versionKey(checkpoints[0], checkpointSuffix)); err == nil {
-			t.mu.Lock()
-			t.pruned = checkpoints[1]
-			t.mu.Unlock()
-		}
-	}
-	return err
-}

@@ -56,7 +56,7 @@ func (t *Table) commit(ctx context.Context, base *State, c Change) (*State, erro
 	if err != nil {
 		return nil, err
 	}
-	info := commitInfo{Checksum: store.BlankChecksum, ID: uuid.NewString(), Timestamp: now.UnixMilli(), Operation: "WRITE", EngineInfo: "Millrace"}
+	info := commitInfo{Checksum: store.BlankChecksum, Version: base.Version + 1, ID: uuid.NewString(), Timestamp: now.UnixMilli(), Operation: "WRITE", EngineInfo: "Millrace"}
 	if c.Rearrange {
 		info.Operation = "OPTIMIZE"
 	}
@@ -78,6 +78,12 @@ func (t *Table) commit(ctx context.Context, base *State, c Change) (*State, erro
 	}
 	if err != nil {
 		return nil, err
+	}
+	if err := t.checkNotFreed(ctx, b.Version); err != nil {
+		return nil, fmt.Errorf("%w: %w", store.ErrUnknown, err)
+	}
+	if err := store.PutBytes(ctx, t.store, t.spareKey(b.Version), data); err != nil {
+		slog.WarnContext(ctx, "cannot write a commit's spare copy", "table", t.root, "version", b.Version, "error", err)
 	}
 	return b.finish(), nil
 }

@@ -72,12 +72,15 @@ func TestADamagedCommitIsNamedUnlessACheckpointCoversIt(t *testing.T) {
 	latest(t, behind)
 	want := grow(t, writer, 21)
 
+	must(t, errors.Join(s.Delete(t.Context(), logPrefix+"_spare_19"), s.Delete(t.Context(), logPrefix+"_spare_01")))
 	must(t, store.PutBytes(t.Context(), s, logKey(19, "json"), nil))
 	expectState(t, latest(t, behind), want)
 	_, err := open(s).At(t.Context(), 19)
 	expectRefusal(t, err, logKey(19, "json"))
 
 	key := logKey(21, "json")
+	older, err := store.ReadAll(t.Context(), s, logKey(1, "json"))
+	must(t, errors.Join(err, store.PutBytes(t.Context(), s, logPrefix+"_spare_01", older)))
 	sound, err := store.ReadAll(t.Context(), s, key)
 	must(t, err)
 	for at := range sound {

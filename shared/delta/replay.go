@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/shared/store"
 )
@@ -26,6 +27,7 @@ const (
 // loadLatest reads the log afresh. The listing shows how far the log must
 // reach, so that a missing commit is not taken for its end.
 func (t *Table) loadLatest(ctx context.Context) (*State, error) {
+	began := time.Now()
 	data, err := store.ReadAll(ctx, t.store, t.logKey(hintName))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
@@ -36,7 +38,11 @@ func (t *Table) loadLatest(ctx context.Context) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.replay(ctx, start, lastListed, newest)
+	state, err := t.replay(ctx, start, lastListed, newest)
+	if err == nil {
+		t.noteListing(began)
+	}
+	return state, err
 }
 
 // replay applies the commits after start up to limit, or to the end of the
@@ -44,8 +50,7 @@ func (t *Table) loadLatest(ctx context.Context) (*State, error) {
 func (t *Table) replay(ctx context.Context, start *State, required, limit int64) (*State, error) {
 	var b *builder
 	for version := start.Version + 1; version <= limit; version++ {
-		key := t.versionKey(version, commitSuffix)
-		data, err := store.ReadChecked(ctx, t.store, key)
+		data, err := t.readCommit(ctx, version)
 		if errors.Is(err, store.ErrDamaged) {
 			return t.replayPast(ctx, version, required, limit, err)
 		}
@@ -66,7 +71,7 @@ func (t *Table) replay(ctx context.Context, start *State, required, limit int64)
 			err = b.apply(version, actions)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot apply %s: %w", key, err)
+			return nil, fmt.Errorf("cannot apply %s: %w", t.versionKey(version, commitSuffix), err)
 		}
 	}
 	if b == nil {
@@ -92,27 +97,27 @@ func (t *Table) replayPast(ctx context.Context, damaged, required, limit int64, 
 // or else the empty state, and the last version in the log. It lists versions
 // below from only if it has to.
 func (t *Table) findCheckpoint(ctx context.Context, from, limit int64) (state *State, last int64, err error) {
-	checkpoints, last, err := t.listLog(ctx, max(from, 0))
+	entries, err := t.listLog(ctx, max(from, 0))
 	if err != nil {
 		return nil, 0, err
 	}
-	for _, version := range slices.Backward(checkpoints) {
-		if version > limit {
+	last = -1
+	for _, e := range slices.Backward(entries) {
+		if last = max(last, e.version); !e.checkpoint || e.version > limit {
 			continue
 		}
-		key := t.versionKey(version, checkpointSuffix)
-		data, err := store.ReadChecked(ctx, t.store, key)
+		data, err := store.ReadChecked(ctx, t.store, e.Key)
 		if err == nil {
-			state, err = decodeCheckpoint(data, version, t.timeColumn)
+			state, err = decodeCheckpoint(data, e.version, t.timeColumn)
 		} else if !errors.Is(err, store.ErrDamaged) {
 			return nil, 0, err
 		}
 		if err == nil {
-			t.noteCheckpoint(version)
+			t.noteCheckpoint(e.version)
 			return state, last, nil
 		}
 		// The commits say all that a checkpoint does.
-		slog.WarnContext(ctx, "cannot use checkpoint", "key", key, "error", err)
+		slog.WarnContext(ctx, "cannot use checkpoint", "key", e.Key, "error", err)
 	}
 	if from > 0 {
 		return t.findCheckpoint(ctx, 0, min(limit, from-1))
@@ -120,27 +125,23 @@ func (t *Table) findCheckpoint(ctx context.Context, from, limit int64) (state *S
 	return emptyState(), last, nil
 }
 
-// listLog returns the versions with a checkpoint, starting at from, and the
-// last version of any kind, or -1.
-func (t *Table) listLog(ctx context.Context, from int64) (checkpoints []int64, last int64, err error) {
+// logEntry is a commit or a checkpoint, as a listing shows it.
+type logEntry struct {
+	store.Info
+	version    int64
+	checkpoint bool
+}
+
+// listLog returns the log from a version on, in order.
+func (t *Table) listLog(ctx context.Context, from int64) (entries []logEntry, err error) {
 	prefix := t.logKey("")
 	objects, err := t.store.List(ctx, prefix, t.versionKey(from, ""))
-	if err != nil {
-		return nil, 0, err
-	}
-	last = -1
 	for _, object := range objects {
 		digits, suffix, _ := strings.Cut(strings.TrimPrefix(object.Key, prefix), ".")
 		version, err := strconv.ParseInt(digits, 10, 64)
-		if err != nil {
-			continue
-		}
-		switch "." + suffix {
-		case checkpointSuffix:
-			checkpoints, last = append(checkpoints, version), version
-		case commitSuffix:
-			last = version
+		if suffix = "." + suffix; err == nil && (suffix == commitSuffix || suffix == checkpointSuffix) {
+			entries = append(entries, logEntry{object, version, suffix == checkpointSuffix})
 		}
 	}
-	return checkpoints, last, nil
+	return entries, err
 }

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/millrace/millrace/shared/store"
 )
@@ -29,7 +30,7 @@ type Table struct {
 	latest       *State     // nil until the log has been read
 	recent       []*State   // the last asked for is last
 	checkpointed int64      // the newest version known to have a checkpoint
-	pruned       int64      // no version before this has one
+	listed       time.Time  // when a listing last showed that latest was near the log's end
 }
 
 // Open returns the table whose keys start with root, without any I/O. The
@@ -41,19 +42,28 @@ func Open(s store.Store, root, timeColumn string) *Table {
 // Latest returns the newest state. After the first call it reads only the
 // commits that it has not seen.
 func (t *Table) Latest(ctx context.Context) (*State, error) {
-	t.mu.Lock()
-	state := t.latest
-	t.mu.Unlock()
-	var err error
-	if state == nil {
-		state, err = t.loadLatest(ctx)
-	} else {
-		state, err = t.replay(ctx, state, state.Version, newest)
-	}
+	state, err := t.catchUp(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read table %s: %w", t.root, err)
 	}
 	return t.advance(state), nil
+}
+
+func (t *Table) catchUp(ctx context.Context) (*State, error) {
+	t.mu.Lock()
+	known := t.latest
+	t.mu.Unlock()
+	if known == nil {
+		return t.loadLatest(ctx)
+	}
+	state, err := t.replay(ctx, known, known.Version, newest)
+	if err == nil && !t.listedLately() {
+		err = t.checkNotFreed(ctx, known.Version+1)
+	}
+	if errors.Is(err, errOutrun) {
+		return t.loadLatest(ctx)
+	}
+	return state, err
 }
 
 // At returns the state at a version; -1 is the state before the first commit.

@@ -230,7 +230,7 @@ func TestStoreCallsDoNotGrowWithTheLog(t *testing.T) {
 	latest(t, table)
 	expectCalls("open list open open open") // hint, log, checkpoint 100, commit 101, probe
 	grow(t, table, 102)
-	expectCalls("open create")
+	expectCalls("open create list put")
 	for range 2 {
 		_, err := table.At(t.Context(), 61)
 		must(t, err)

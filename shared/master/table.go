@@ -75,9 +75,9 @@ func (t *Table) List(ctx context.Context) ([]store.Info, error) {
 	return infos, err
 }
 
-// PruneCheckpoints deletes the checkpoints that only versions before oldest need.
+// PruneCheckpoints deletes the checkpoints that only versions before oldest need, and the old commits before them.
 func (t *Table) PruneCheckpoints(ctx context.Context, oldest int64) error {
-	return t.log.PruneCheckpoints(ctx, oldest)
+	return t.log.CleanLog(ctx, oldest)
 }
 
 // Latest returns the newest version.

@@ -65,8 +65,11 @@ func ReadChecked(ctx context.Context, s Store, key string) ([]byte, error) {
 func Remedy(key string) string {
 	const restore = "restore it from a backup"
 	switch folder, rest, _ := strings.Cut(key, "/"); {
-	case folder == "runs" || folder == "schedules" || folder == "clocks" || strings.HasSuffix(key, ".checkpoint.parquet") || folder == "snapshots" && !strings.Contains(rest, "/"):
+	case folder == "runs" || folder == "schedules" || folder == "clocks" || strings.Contains(key, "/_delta_log/_spare_") ||
+		folder == "snapshots" && !strings.Contains(rest, "/"):
 		return "delete it, as no answer depends on it"
+	case strings.HasSuffix(key, ".checkpoint.parquet"):
+		return "delete it, as no answer depends on it while another checkpoint is sound"
 	case folder == "snapshots":
 		return restore + ", or wait until housekeeping deletes it; only as_of and diff need an older snapshot"
 	case folder == "alerts":

@@ -30,7 +30,7 @@ const (
 func storePromises() map[string]storePromise {
 	return map[string]storePromise{
 		"master": namesIt, "rejects": answersOn, "views": answersOn, "keys": runMends,
-		"master commit": namesIt, "covered commit": answersOn, "rejects commit": namesIt, "checkpoint": answersOn, "hint": answersOn,
+		"master commit": answersOn, "covered commit": answersOn, "rejects commit": answersOn, "spare commit": answersOn, "checkpoint": answersOn, "hint": answersOn,
 		"newest snapshot": answersOn, "older snapshot": namesIt, "snapshots": answersOn, "replaced": answersOn, "stub": answersOn, "spare": answersOn,
 		"schemas": namesIt, "epochs": namesIt, "rules": answersOn, "loads": answersOn, "erasures": answersOn,
 		"alerts": answersOn, "runs": answersOn, "losses": answersOn, "schedules": answersOn, "clocks": answersOn,
@@ -110,6 +110,8 @@ func (p storeSpecimen) kindOf(key string) string {
 		return parts[0]
 	case path.Ext(key) == ".parquet":
 		return "checkpoint"
+	case strings.HasPrefix(parts[3], "_spare_"):
+		return "spare commit"
 	case path.Ext(key) == "":
 		return "hint"
 	case parts[0] == "master" && parts[3] > fmt.Sprintf("%020d.json", 0) && parts[3] <= fmt.Sprintf("%020d.json", 20):
