@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
@@ -24,8 +25,8 @@ var errUnencrypted = errors.New("it does not encrypt objects as store.encryption
 func (s *Store) Check(ctx context.Context) error {
 	key := "_check-" + rand.Text()
 	err := s.contest(ctx, key)
-	if err == nil && s.encryption != nil {
-		err = s.checkEncrypted(ctx, key)
+	if err == nil {
+		err = s.inspect(ctx, key)
 	}
 	if err == nil || errors.Is(err, errUnconditional) || errors.Is(err, errUnencrypted) {
 		if deleteErr := s.Delete(ctx, key); err == nil {
@@ -36,18 +37,25 @@ func (s *Store) Check(ctx context.Context) error {
 	return err
 }
 
-// checkEncrypted looks out for a server that ignores the request to encrypt.
-func (s *Store) checkEncrypted(ctx context.Context, key string) error {
+// inspect looks out for a server that ignores the request to encrypt, and for a bucket that keeps what is deleted.
+func (s *Store) inspect(ctx context.Context, key string) error {
 	var held start
 	err := s.withKey(ctx, "open", key, func(name string) (err error) {
 		held, err = s.fetchStart(ctx, name, 1)
 		return err
 	})
+	if id := held.header.Get("X-Amz-Version-Id"); id != "" && id != "null" {
+		slog.WarnContext(ctx, "the bucket has versioning, so what housekeeping and erasures delete stays in it: "+
+			"give it a lifecycle rule that expires noncurrent versions", "store", s.String())
+	}
+	if err != nil || s.encryption == nil {
+		return err
+	}
 	asked := http.Header{}
-	if s.encryption.Marshal(asked); err == nil && held.encryption != asked.Get(encrypt.SseGenericHeader) {
+	if s.encryption.Marshal(asked); held.header.Get(encrypt.SseGenericHeader) != asked.Get(encrypt.SseGenericHeader) {
 		return errUnencrypted
 	}
-	return err
+	return nil
 }
 
 // contest has two writers race for key and a third come late. One must win, and its bytes must stay.

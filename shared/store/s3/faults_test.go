@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/shared/store"
+	"github.com/millrace/millrace/shared/store/s3"
 )
 
 func TestCommitThroughFaults(t *testing.T) {
@@ -87,6 +88,9 @@ func TestErrorsSayWhetherTheyMayPass(t *testing.T) {
 		{func(e exchange) { http.NotFound(e.ResponseWriter, e.Request) }, true, "check the endpoint"},
 		{answer(403, "RequestTimeTooSkewed"), true, "clock"},
 		{answer(403, "SignatureDoesNotMatch"), false, "AWS_SECRET_ACCESS_KEY"},
+		{answer(400, "KMS.ThrottlingException"), true, "Throttling"},
+		{answer(400, "IncompleteBody"), true, "IncompleteBody"},
+		{answer(400, "IllegalLocationConstraintException"), false, "the bucket's region"},
 		{answer(400, "ExpiredToken"), false, "AWS_SESSION_TOKEN"},
 		{answer(400, "AuthorizationHeaderMalformed"), false, "store.region"},
 	} {
@@ -94,6 +98,32 @@ func TestErrorsSayWhetherTheyMayPass(t *testing.T) {
 			t.Parallel()
 			expectFailures(t, fake(t).behind(t, c.handle).open(t), c.mayPass, c.text)
 		})
+	}
+}
+
+func TestAThrottledRequestIsTriedLonger(t *testing.T) {
+	t.Parallel()
+	slow := answer(503, "SlowDown")
+	must(t, create(t, fake(t).behind(t, script(http.MethodPut, slow, slow, slow, slow)).open(t), "key", "x"))
+}
+
+func TestADirectoryBucketIsRefused(t *testing.T) {
+	p := fake(t)
+	p.URL = "s3://millrace--use1-az4--x-s3/prod"
+	if _, err := s3.New(p.Store, p.getenv); !strings.Contains(fmt.Sprint(err), "directory bucket") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCheckWarnsOfVersioning(t *testing.T) {
+	defer log.SetOutput(log.Writer())
+	for id, want := range map[string]bool{"null": false, "3HL4kqtJ": true} {
+		var logged strings.Builder
+		log.SetOutput(&logged)
+		must(t, fake(t).behind(t, func(e exchange) { e.ResponseWriter.Header().Set("X-Amz-Version-Id", id); e.pass() }).open(t).Check(t.Context()))
+		if strings.Contains(logged.String(), "lifecycle rule") != want {
+			t.Errorf("for the version %s, the log has %q", id, logged.String())
+		}
 	}
 }
 

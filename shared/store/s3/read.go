@@ -8,7 +8,6 @@ import (
 	"net/http"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/encrypt"
 
 	"github.com/millrace/millrace/shared/store"
 )
@@ -25,9 +24,8 @@ type version struct {
 // A start is the first bytes of an object.
 type start struct {
 	version
-	writeID    string
-	encryption string // as S3 names it
-	data       []byte
+	header http.Header
+	data   []byte
 }
 
 // Open implements store.Store.
@@ -61,7 +59,7 @@ func (s *Store) fetchStart(ctx context.Context, name string, limit int64) (start
 		return start{}, err
 	}
 	data := make([]byte, min(v.size, limit))
-	return start{v, header.Get(writeIDHeader), header.Get(encrypt.SseGenericHeader), data}, fill(data, body)
+	return start{v, header, data}, fill(data, body)
 }
 
 // versionOf reads the headers of a reply whose body must begin at offset.

@@ -5,7 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -16,6 +18,8 @@ import (
 const (
 	maxTries   = 3
 	firstPause = 50 * time.Millisecond
+	// throttledTries gives a bucket that is scaling up over a second. The pauses vary, to spread those who wait.
+	throttledTries = 6
 )
 
 // retry repeats call while its error may pass, and returns that error in the terms of package store.
@@ -29,15 +33,26 @@ func retry(ctx context.Context, call func() error) error {
 			break
 		}
 		err = classify(err)
-		if try == maxTries || !errors.Is(err, store.ErrUnavailable) || errors.Is(err, errNoAnswer) {
+		tries := maxTries
+		if reply, ok := errors.AsType[minio.ErrorResponse](err); ok && throttled(reply) {
+			tries = throttledTries
+		}
+		if try >= tries || !errors.Is(err, store.ErrUnavailable) || errors.Is(err, errNoAnswer) {
 			return err
 		}
+		pause := firstPause << (try - 1)
 		select {
-		case <-time.After(firstPause << (try - 1)):
+		case <-time.After(pause*3/4 + rand.N(pause/2)):
 		case <-ctx.Done():
 		}
 	}
 	return ctx.Err()
+}
+
+// throttled reports whether the bucket, or its key service, asks for fewer requests. Some such replies have status 400.
+func throttled(reply minio.ErrorResponse) bool {
+	return reply.StatusCode == http.StatusTooManyRequests || reply.Code == "RequestLimitExceeded" ||
+		strings.HasPrefix(reply.Code, "SlowDown") || strings.Contains(reply.Code, "Throttl")
 }
 
 // A lastingError is a failure on this side that no retry mends.
@@ -77,10 +92,11 @@ func classifyReply(reply minio.ErrorResponse) error {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, code == "ExpiredToken", code == "InvalidToken":
 		return fmt.Errorf("access is refused (%w); check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN "+
 			"or the instance role, and that they may list, get, put and delete there", err)
-	case status == http.StatusMovedPermanently, code == minio.AuthorizationHeaderMalformed:
+	case status == http.StatusMovedPermanently, status == http.StatusTemporaryRedirect,
+		code == minio.AuthorizationHeaderMalformed, code == minio.InvalidRegion, code == "IllegalLocationConstraintException":
 		return fmt.Errorf("%w; set store.region to the bucket's region", err)
 	case status >= http.StatusInternalServerError && status != http.StatusNotImplemented,
-		status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, code == "RequestTimeout", code == "BadDigest",
+		status == http.StatusRequestTimeout, throttled(reply), code == "RequestTimeout", code == "BadDigest", code == "IncompleteBody",
 		// A conflict does not show that any writer won.
 		code == "ConditionalRequestConflict", code == "OperationAborted", code == minio.Conflict:
 		return fmt.Errorf("%w: %w", store.ErrUnavailable, err)

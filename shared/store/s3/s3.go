@@ -38,6 +38,9 @@ func New(c config.Store, getenv func(string) string) (*Store, error) {
 	if !ok {
 		return nil, errors.New("cannot use the store: write its url as s3://bucket/prefix")
 	}
+	if s3utils.IsS3ExpressBucket(bucket) { // it cannot start a listing after a key
+		return nil, fmt.Errorf("cannot use the store s3://%s/%s: it is a directory bucket; name a general purpose bucket", bucket, prefix)
+	}
 	core, err := newClient(c, getenv)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the store s3://%s/%s: %w", bucket, prefix, err)

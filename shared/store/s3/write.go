@@ -41,7 +41,7 @@ func (s *Store) Create(ctx context.Context, key string, body io.ReadSeeker, size
 		// The key may have been taken by an earlier try whose reply was lost.
 		holder, readErr := s.fetchStart(ctx, name, 1)
 		switch {
-		case readErr == nil && holder.writeID == id:
+		case readErr == nil && holder.header.Get(writeIDHeader) == id:
 			return nil
 		case readErr == nil, errors.Is(classify(readErr), store.ErrNotFound):
 			return err
