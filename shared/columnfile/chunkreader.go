@@ -2,19 +2,15 @@ package columnfile
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/encoding/delta"
-	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/parquetcheck"
 )
-
-var errMiscounted = errors.New("the values are not as many as declared")
 
 // chunkReader decodes the values of a chunk straight into the memory of the
 // result, one after another, and makes room for the nulls at the end.
@@ -36,7 +32,7 @@ func readChunk(stored []byte, chunk *format.ColumnMetaData, t column.Type, rows 
 	r := chunkReader{chunk: chunk, typ: t, scratch: scratch, arena: arena}
 	v, err := r.read(dictionary, pages, rows)
 	if err == nil && v.Len() != rows {
-		err = errMiscounted
+		err = parquetcheck.ErrMiscounted
 	}
 	if err != nil {
 		return nil, corrupt("%v", err)
@@ -46,6 +42,13 @@ func readChunk(stored []byte, chunk *format.ColumnMetaData, t column.Type, rows 
 
 func (r *chunkReader) read(dictionary *page, pages []page, rows int) (*column.Vector, error) {
 	slots, nulls := int(r.chunk.NumValues), int(r.chunk.Statistics.NullCount)
+	size, counted := 0, 0
+	for _, p := range pages {
+		size, counted = size+p.size, counted+p.slots
+	}
+	if slots != counted || slots < rows || slots > maxValues || slots > rows && !r.typ.List {
+		return nil, parquetcheck.ErrMiscounted
+	}
 	perLevel := r.chunk.SizeStatistics.DefinitionLevelHistogram
 	if nulls == slots && (!r.typ.List || len(perLevel) > 0 && perLevel[nullList] == int64(slots)) {
 		return column.AllNull(r.typ, rows), nil
@@ -55,7 +58,7 @@ func (r *chunkReader) read(dictionary *page, pages []page, rows int) (*column.Ve
 	case err != nil:
 		return nil, err
 	case dict == nil:
-		r.values = r.arena.Vector(r.typ.Item(), slots, int(r.chunk.TotalUncompressedSize))
+		r.values = r.arena.Vector(r.typ.Item(), slots, size)
 	case nulls == 0 && !r.typ.List && dict.Len() == 1:
 		return column.Repeat(dict, rows), nil
 	default:
@@ -78,7 +81,7 @@ func (r *chunkReader) readDictionary(p *page) (*column.Vector, error) {
 	if item == column.Bool() {
 		least, most, _ := intBounds(&r.chunk.Statistics, item)
 		if least == most && r.chunk.Statistics.NullCount == 0 && !r.typ.List {
-			return &column.Vector{Type: item, Ints: []int64{least}}, nil // a constant, whose pages are not decoded
+			return &column.Vector{Type: item, Ints: []int64{least & 1}}, nil // a constant, whose pages are not decoded
 		}
 		return &column.Vector{Type: item, Ints: []int64{0, 1}}, nil
 	}
@@ -89,9 +92,9 @@ func (r *chunkReader) readDictionary(p *page) (*column.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	dict := r.arena.Vector(item, p.slots+1, len(body))
+	dict := r.arena.Vector(item, min(p.slots, len(body))+1, len(body))
 	if decodePlain(dict, body); dict.Len() != p.slots {
-		return nil, errMiscounted
+		return nil, parquetcheck.ErrMiscounted
 	}
 	return dict, nil
 }
@@ -109,7 +112,7 @@ func (r *chunkReader) readPage(p *page) error {
 	case coded:
 		err = decodeIndexes(v, body, p.present)
 	case p.encoding == format.DeltaBinaryPacked && layout == column.InInts:
-		v.Ints, err = decodeInto(zeroed(v.Ints, p.present), p.present, body, new(delta.BinaryPackedEncoding).DecodeInt64)
+		v.Ints, err = decodeDeltas(v.Ints, p.present, body, new(delta.BinaryPackedEncoding).DecodeInt64)
 	case p.encoding == format.DeltaLengthByteArray && layout == column.InData:
 		err = decodeStrings(v, body, p.present)
 	case p.encoding == format.Plain:
@@ -118,7 +121,7 @@ func (r *chunkReader) readPage(p *page) error {
 		err = fmt.Errorf("unexpected encoding %s", p.encoding)
 	}
 	if err == nil && v.Len() != want {
-		err = errMiscounted
+		err = parquetcheck.ErrMiscounted
 	}
 	return err
 }
@@ -129,68 +132,18 @@ func (r *chunkReader) readLevels(body []byte, slots int) (rest []byte, err error
 	var encoded []byte
 	if r.typ.List {
 		width = listWidth
-		if encoded, body, err = cutSized(body); err != nil {
+		if encoded, body, err = parquetcheck.CutSized(body); err != nil {
 			return nil, err
 		}
 		if r.levels.repetition, err = decodeLevels(r.levels.repetition, encoded, flagWidth, slots); err != nil {
 			return nil, err
 		}
 	}
-	encoded, rest, err = cutSized(body)
+	encoded, rest, err = parquetcheck.CutSized(body)
 	if err == nil && (r.typ.List || r.chunk.Statistics.NullCount > 0) {
 		r.levels.definition, err = decodeLevels(r.levels.definition, encoded, width, slots)
 	}
 	return rest, err
-}
-
-// zeroed clears room for count more values: parquet-go's delta decoder skips what it takes to be zero.
-func zeroed[T any](dst []T, count int) []T {
-	clear(dst[len(dst):min(len(dst)+count, cap(dst))])
-	return dst
-}
-
-// decodeInto has decode put count values into the spare capacity of dst.
-func decodeInto[T any, D int32 | int64](dst []T, count int, src []byte, decode func([]D, []byte) ([]D, error)) ([]T, error) {
-	if count > cap(dst)-len(dst) {
-		return dst, errMiscounted
-	}
-	decoded, err := decode(unsafecast.Slice[D](dst[len(dst):len(dst)+count]), src)
-	if err == nil && len(decoded) != count {
-		err = errMiscounted
-	}
-	return dst[:len(dst)+count], err
-}
-
-func decodeIndexes(v *column.Vector, src []byte, count int) (err error) {
-	decode := new(rle.DictionaryEncoding).DecodeInt32
-	if v.Type == column.Bool() {
-		if src, _, err = cutSized(src); err != nil {
-			return err
-		}
-		decode = (&rle.Encoding{BitWidth: flagWidth}).DecodeInt32
-	}
-	// Only the checksum keeps an index within the dictionary: comparing each would slow a scan by about a tenth.
-	v.Codes, err = decodeInto(v.Codes, count, src, decode)
-	return err
-}
-
-// decodeStrings reads DELTA_LENGTH_BYTE_ARRAY: all the lengths, then all the bytes.
-func decodeStrings(v *column.Vector, src []byte, count int) (err error) {
-	first := len(v.Offsets)
-	if v.Offsets, err = decodeInto(zeroed(v.Offsets, count), count, src, new(delta.BinaryPackedEncoding).DecodeInt32); err != nil {
-		return err
-	}
-	end, ends := int64(len(v.Data)), v.Offsets[first:]
-	for i, length := range ends {
-		end += int64(length)
-		ends[i] = uint32(end)
-	}
-	size := end - int64(len(v.Data))
-	if size > int64(len(src)) {
-		return errors.New("a page ends within its strings")
-	}
-	v.Data = append(v.Data, src[len(src)-int(size):]...)
-	return nil
 }
 
 func (r *chunkReader) finishLists(rows int) (*column.Vector, error) {
@@ -219,8 +172,8 @@ func listsAlike(lists *column.Vector) bool {
 // finishValues returns the values with a null wherever defined has a 0.
 func (r *chunkReader) finishValues(defined []byte) (*column.Vector, error) {
 	v := r.values
-	if len(defined) > 0 && bytes.Count(defined, []byte{1}) != v.Len() {
-		return nil, errMiscounted
+	if len(defined) > 0 && (bytes.Count(defined, []byte{1}) != v.Len() || bytes.Count(defined, []byte{0}) != len(defined)-v.Len()) {
+		return nil, parquetcheck.ErrMiscounted
 	}
 	if len(defined) > v.Len() {
 		insertNulls(v, defined)

@@ -25,6 +25,7 @@ type chunkWriter struct {
 	lists  listLevels
 	codes  []uint32
 	values pageValues
+	flat   column.Vector // a page's values, where they must be copied
 	levels []byte
 	body   []byte
 }
@@ -103,7 +104,7 @@ func (w *chunkWriter) writeDirect(t column.Type, parts []*column.Vector, slots i
 	if size > maxChunkBytes {
 		return fmt.Errorf("its values take more than %d bytes: write smaller row groups", maxChunkBytes)
 	}
-	values := newDirectEncoder(t.Item(), parts)
+	values := newDirectEncoder(t.Item(), parts, &w.flat)
 	perPage := min(pageSlots, 1+pageBytes*int64(slots)/(size+1))
 	err := w.writePages(t, values, slots, int(perPage))
 	setBounds(&w.chunk.Statistics, values.extremes)

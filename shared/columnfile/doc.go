@@ -20,5 +20,6 @@
 //
 // Checksums cover all that is read, and are checked before it is decoded: a chunk's
 // metadata holds the CRC of its pages with their headers, and the footer holds its
-// own. They detect damage, not forgery. The CRC in a page's header is for other readers.
+// own. The CRC in a page's header is for other readers. A file whose checksums
+// match and whose contents disagree is an error too, and never a panic.
 package columnfile

@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/parquetcheck"
 )
 
 const (
@@ -132,14 +133,15 @@ func readFooter(r io.ReaderAt, size int64) ([]byte, error) {
 
 func decodeFooter(footer []byte, size int64) ([]column.Field, []format.RowGroup, error) {
 	var meta format.FileMetaData
-	if err := thrift.Unmarshal(&thrift.CompactProtocol{}, footer, &meta); err != nil {
+	if _, err := parquetcheck.DecodeThrift(footer, &meta); err != nil {
 		return nil, nil, corrupt("footer: %v", err)
 	}
 	if version := lookUp(meta.KeyValueMetadata, versionKey); version != formatVersion {
 		return nil, nil, fmt.Errorf("it has format %q and this version reads format %q: use the Millrace that wrote it", version, formatVersion)
 	}
 	var fields []column.Field
-	if err := json.Unmarshal([]byte(lookUp(meta.KeyValueMetadata, fieldsKey)), &fields); err != nil {
+	err := json.Unmarshal([]byte(lookUp(meta.KeyValueMetadata, fieldsKey)), &fields)
+	if err := errors.Join(err, checkFields(fields)); err != nil {
 		return nil, nil, corrupt("fields: %v", err)
 	}
 	for i, g := range meta.RowGroups {

@@ -54,11 +54,11 @@ func FuzzFile(f *testing.F) {
 }
 
 // FuzzPages reads a chunk whose checksum is right, and whose levels, counts and values need not agree.
-// What parquet-go decodes is well formed, and indexes lie in the dictionary: only the checksum sees to those.
 func FuzzPages(f *testing.F) {
 	const plain, indexes, deltas = 0, 1, 2
 	f.Add(byte(1), byte(plain), byte(2), byte(1), []byte{1, 0}, []byte("12345678"), []byte{})
 	f.Add(byte(10), byte(indexes), byte(2), byte(0), []byte{1, 1}, []byte("\x01\x00\x00\x00a\x00\x00\x00\x00"), []byte{0, 1})
+	f.Add(byte(10), byte(indexes), byte(2), byte(0), []byte{1, 1}, []byte("\x01\x00\x00\x00a\x00\x00\x00\x00"), []byte{0, 2})
 	f.Add(byte(22), byte(deltas), byte(1), byte(1), []byte{3, 6}, []byte("ab"), []byte{2})
 	f.Fuzz(func(t *testing.T, kind, how, rows, nulls byte, levels, values, numbers []byte) {
 		fuzztest.LimitMemory(t, len(levels)+len(values)+len(numbers))
@@ -82,7 +82,7 @@ func FuzzPages(f *testing.F) {
 			body, encoding = appendSized(body, sure((&rle.Encoding{BitWidth: 1}).EncodeInt32(nil, small))), format.RLE
 		case how%3 == indexes:
 			for i, n := range numbers {
-				small[i] = int32(n % rows)
+				small[i] = int32(n)
 			}
 			_ = w.dictionaryPage(values, int(rows))
 			body, encoding = append(body, sure(new(rle.DictionaryEncoding).EncodeInt32(nil, small))...), format.RLEDictionary

@@ -2,12 +2,12 @@ package columnfile
 
 import (
 	"encoding/binary"
-	"errors"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/rle"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/parquetcheck"
 )
 
 // The definition levels of a list column. Those of other columns are 0 for a null and 1 for a value.
@@ -29,15 +29,6 @@ func appendSized(dst, b []byte) []byte {
 	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(b))), b...)
 }
 
-// cutSized undoes appendSized.
-func cutSized(src []byte) (b, rest []byte, err error) {
-	if len(src) < 4 || int64(binary.LittleEndian.Uint32(src)) > int64(len(src)-4) {
-		return nil, nil, errors.New("a page ends within its levels")
-	}
-	end := 4 + int(binary.LittleEndian.Uint32(src))
-	return src[4:end], src[end:], nil
-}
-
 // run returns the RLE encoding of count times value, for widths of 1 to 8 bits.
 func run(value byte, count int) []byte {
 	return append(binary.AppendUvarint(nil, uint64(count)<<1), value)
@@ -45,11 +36,11 @@ func run(value byte, count int) []byte {
 
 // decodeLevels adds the count levels of src to dst.
 func decodeLevels(dst, src []byte, width, count int) ([]byte, error) {
-	dst = slices.Grow(dst, count)
-	levels, err := (&rle.Encoding{BitWidth: width}).DecodeLevels(dst[len(dst):], src)
-	if err == nil && len(levels) != count {
-		err = errMiscounted
+	if err := parquetcheck.Runs(src, width, count); err != nil {
+		return dst, err
 	}
+	dst = slices.Grow(dst, count)
+	_, err := (&rle.Encoding{BitWidth: width}).DecodeLevels(dst[len(dst):], src)
 	return dst[:len(dst)+count], err
 }
 

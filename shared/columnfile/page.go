@@ -10,12 +10,15 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/parquetcheck"
 )
 
 const (
 	sampleBytes    = 16 << 10
 	minSampleBytes = 256
 	maxHeaderBytes = 64
+	// snappyBestRatio is more than Snappy can shrink anything by: a copy of 64 bytes takes 3.
+	snappyBestRatio = 22
 )
 
 // pageWriter writes the pages of one chunk after another, and accounts for them.
@@ -131,18 +134,21 @@ func splitPages(data []byte, chunk *format.ColumnMetaData) (dictionary *page, pa
 	}
 	for len(data) > 0 {
 		var header format.PageHeader
-		r := new(thrift.CompactProtocol).NewReaderFromBytes(data[:min(len(data), maxHeaderBytes)])
-		if err := thrift.NewDecoder(r).Decode(&header); err != nil {
+		used, err := parquetcheck.DecodeThrift(data[:min(len(data), maxHeaderBytes)], &header)
+		if err != nil {
 			return nil, nil, corrupt("page header: %v", err)
 		}
-		data = data[r.BytesRead():]
+		data = data[used:]
 		length := int(header.CompressedPageSize)
 		if length < 0 || length > len(data) {
 			return nil, nil, corrupt("a page ends outside its chunk")
 		}
 		p := page{stored: data[:length], size: int(header.UncompressedPageSize)}
 		data = data[length:]
-		if h, ok := header.DictionaryPageHeader.Get(); ok {
+		if p.size < 0 || p.size > snappyBestRatio*length {
+			return nil, nil, corrupt("a page of %d bytes claims to hold %d", length, p.size)
+		}
+		if h, ok := header.DictionaryPageHeader.Get(); ok && h.NumValues >= 0 {
 			dictionary = &page{stored: p.stored, size: p.size, slots: int(h.NumValues)}
 			continue
 		}
@@ -160,6 +166,9 @@ func splitPages(data []byte, chunk *format.ColumnMetaData) (dictionary *page, pa
 func (p *page) body(codec format.CompressionCodec, scratch *[]byte) ([]byte, error) {
 	if codec == format.Uncompressed {
 		return p.stored, nil
+	}
+	if size, err := s2.DecodedLen(p.stored); err != nil || size != p.size {
+		return nil, s2.ErrCorrupt
 	}
 	*scratch = column.Resize(*scratch, p.size)
 	return s2.Decode(*scratch, p.stored)

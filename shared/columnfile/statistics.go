@@ -2,6 +2,7 @@ package columnfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -51,17 +52,33 @@ func appendExtremes(dst, v *column.Vector) {
 	case column.InWides:
 		dst.Wides = append(dst.Wides, slices.MinFunc(v.Wides, column.Int128.Compare), slices.MaxFunc(v.Wides, column.Int128.Compare))
 	default:
-		least, most := v.Bytes(0), v.Bytes(0)
-		for i, end := range v.Offsets[1:] {
-			if b := v.Data[v.Offsets[i]:end]; bytes.Compare(b, least) < 0 {
-				least = b
-			} else if bytes.Compare(b, most) > 0 {
-				most = b
-			}
-		}
+		least, most := textExtremes(v)
 		dst.AppendBytes(least)
 		dst.AppendBytes(most)
 	}
+}
+
+// textExtremes compares whole values only where their first eight bytes do not put them between the two so far.
+func textExtremes(v *column.Vector) (least, most []byte) {
+	least, most = v.Bytes(0), v.Bytes(0)
+	low, high := head(least), head(most)
+	for i, end := range v.Offsets[1:] {
+		b := v.Data[v.Offsets[i]:end]
+		if h := head(b); h <= low && bytes.Compare(b, least) < 0 {
+			least, low = b, h
+		} else if h >= high && bytes.Compare(b, most) > 0 {
+			most, high = b, h
+		}
+	}
+	return least, most
+}
+
+// head returns the first eight bytes of b, padded with zeros, as a number that sorts as they do.
+func head(b []byte) uint64 {
+	if cap(b) < 8 {
+		b = append(make([]byte, 0, 8), b...)
+	}
+	return binary.BigEndian.Uint64(b[:8]) &^ (math.MaxUint64 >> (8 * uint(len(b))))
 }
 
 func extremes[T int64 | float64](values []T) (least, most T) {

@@ -16,6 +16,7 @@ import (
 type pageValues struct {
 	encoding format.Encoding
 	encoded  []byte
+	runs     []byte // of indexes, before they are framed
 	present  int    // rows that are not null
 	defined  []byte // if any row is null: 0 for those and 1 for the others
 }
@@ -28,7 +29,6 @@ type valueEncoder interface {
 // indexEncoder encodes rows as indexes into a dictionary.
 type indexEncoder struct {
 	dictionary
-	runs []byte
 }
 
 func indexWidth(entries int) int { return bits.Len(uint(max(entries-1, 1))) }
@@ -46,8 +46,8 @@ func (e *indexEncoder) encode(page *pageValues, rows int) (err error) {
 		}
 	}
 	width := indexWidth(e.values.Len())
-	e.runs, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(e.runs, unsafecast.Slice[int32](codes))
-	page.setIndexes(e.values.Type, e.runs, width, len(codes))
+	page.runs, err = (&rle.Encoding{BitWidth: width}).EncodeInt32(page.runs, unsafecast.Slice[int32](codes))
+	page.setIndexes(e.values.Type, page.runs, width, len(codes))
 	return err
 }
 
@@ -88,8 +88,10 @@ type directEncoder struct {
 	presentRows     []uint32
 }
 
-func newDirectEncoder(t column.Type, parts []*column.Vector) *directEncoder {
-	return &directEncoder{parts: parts, extremes: column.New(t), gathered: column.New(t), dense: column.New(t)}
+// newDirectEncoder reuses the memory of scratch, a flat vector of any type.
+func newDirectEncoder(t column.Type, parts []*column.Vector, scratch *column.Vector) *directEncoder {
+	*scratch = column.Vector{Type: t, Ints: scratch.Ints[:0], Floats: scratch.Floats[:0], Offsets: scratch.Offsets[:0], Data: scratch.Data[:0]}
+	return &directEncoder{parts: parts, extremes: column.New(t), gathered: scratch, dense: column.New(t)}
 }
 
 func (e *directEncoder) encode(page *pageValues, rows int) (err error) {

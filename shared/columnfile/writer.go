@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -16,15 +17,19 @@ import (
 // Writer writes one Parquet file. After an error, every call returns that error.
 type Writer struct {
 	fields []column.Field
-	chunks chunkWriter
+	chunks *chunkWriter // nil once the file is closed
 	groups []format.RowGroup
 	err    error
 }
 
+// chunkWriters outlives writers, since most files have few row groups.
+var chunkWriters = sync.Pool{New: func() any { return &chunkWriter{pageWriter: pageWriter{out: bufio.NewWriterSize(nil, 32<<10)}} }}
+
 // NewWriter starts a file with the given columns.
 func NewWriter(w io.Writer, fields []column.Field) *Writer {
-	writer := &Writer{fields: fields}
-	writer.chunks.out = bufio.NewWriterSize(w, 32<<10)
+	writer := &Writer{fields: fields, chunks: chunkWriters.Get().(*chunkWriter)}
+	writer.chunks.out.Reset(w)
+	writer.chunks.offset = 0
 	writer.fail(errors.Join(checkFields(fields), writer.chunks.write([]byte(magic))))
 	return writer
 }
@@ -120,6 +125,9 @@ func (w *Writer) Close() error {
 	err := w.err
 	if err == nil {
 		w.fail(errors.New("it is closed"))
+		w.chunks.out.Reset(nil)
+		chunkWriters.Put(w.chunks)
+		w.chunks = nil
 	}
 	return err
 }
