@@ -14,7 +14,7 @@ import (
 const consoleNotices = "querylayer/console/dist/assets/licenses.txt"
 
 // packageLine gives the name and folder of a package's module, and its own folder. Go's library counts as a module.
-const packageLine = `{{if .Standard}}Go|{{.Root}}|{{.Dir}}{{else if not .Module.Main}}{{.Module}}|{{.Module.Dir}}|{{.Dir}}{{end}}`
+const packageLine = `{{if .Standard}}Go|{{context.GOROOT}}|{{.Dir}}{{else if not .Module.Main}}{{.Module}}|{{.Module.Dir}}|{{.Dir}}{{end}}`
 
 var noticeName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)([.-](md|txt|golang|mit|apache|bsd))?$`)
 
