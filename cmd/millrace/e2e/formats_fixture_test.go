@@ -71,7 +71,7 @@ views:
       median: approx_quantile(id, 0.5)
   reach: {dataset: crowd, grain: 1d, metrics: {visits: count(*), visitors: approx_count_distinct(visitor)}}
 alerts:
-  bad: {dataset: sales, rejects: 1, window: 1h}
+  bad: {dataset: sales, rejects: 1, window: 10s}
 batch: {schedule: manual, archive: {max_age: 1h}}
 `
 
@@ -214,6 +214,7 @@ func freshFixture(t *testing.T) fixture {
 	s.run("crowd")
 	s.post(crowdPath+"/housekeeping", "").expect(http.StatusOK)
 
+	s.alertOnce("bad", func(a alertStatus) bool { return a.Error == "" }) // so that it has counted the rejects before these
 	s.post(salesPath+"/events?on_error=skip", archivedSales, "Idempotency-Key", "archived").expect(http.StatusOK)
 	eventually(t, "the alert to be stored as firing", func() bool {
 		states, err := files.List(t.Context(), "alerts/", "")
