@@ -130,6 +130,7 @@ func refuseUnknownVersions(t *testing.T, frozen fixture) {
 		{`^data/store/schedules/sales`, document, "GET " + salesPath + " "},
 		{`^data/log/sales/.*\.log`, laterFrames, totals},
 		{`^data/log/sales/keys/`, laterKeysFile, totals},
+		{`^data/log/sales/closed.json`, document, totals},
 		{`^kafka/losses/`, document, orders},
 		{`^kafka/kafka/orders/marks/`, laterFirstByte, orders},
 		{`^kafka/kafka/orders/decodings/`, document, orders},

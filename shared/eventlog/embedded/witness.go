@@ -46,7 +46,9 @@ func (l *Log) readWitnesses(ctx context.Context) (w witness, err error) {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return w, err
 	}
-	if json.Unmarshal(data, &w) != nil { // the file is not synced, so after a loss of power it may say nothing
+	if err := json.Unmarshal(data, &w); w.Format > format {
+		return w, fmt.Errorf("%s has format %d, and this version reads format %d", l.witnessFile(), w.Format, format)
+	} else if err != nil { // the file is not synced, so after a loss of power it may say nothing
 		w = witness{}
 	}
 	l.witnessed, err = store.GetJSON[eventlog.Cut](ctx, l.shelf.store, l.witnessKey(), format)
