@@ -37,8 +37,10 @@ func (r *runner) outdated(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	backfills, err := g.version.LoadedSince(latest.Loads, master.FromBackfill)
-	return len(backfills) > 0 || g.rules.Meaning() != latest.Rules.Meaning(), err
+	// A backup's snapshot may be older than a compaction that its master data has. Only a run can tell those loads apart.
+	backfills, joinedBackfills := g.version.LoadedSince(latest.Loads, master.FromBackfill)
+	_, joinedLoads := g.version.LoadedSince(latest.Loads, master.FromLoad)
+	return len(backfills) > 0 || errors.Join(joinedBackfills, joinedLoads) != nil || g.rules.Meaning() != latest.Rules.Meaning(), nil
 }
 
 // runAndHandOff returns once queries use a snapshot that has all that the store and the log hold now.

@@ -32,6 +32,7 @@ func TestABackupOfABusyStoreRestores(t *testing.T) {
 		s.put(fmt.Sprint("/loads/", rounds), load).expect(http.StatusOK)
 		s.ingest("till", event)
 		s.run("till")
+		s.post(tillPath+"/housekeeping", "").expect(http.StatusOK)
 		rounds++
 	}
 	work()
