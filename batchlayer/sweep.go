@@ -161,5 +161,5 @@ func (r *runner) pruneCheckpoints(ctx context.Context, oldest int64) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.Master.PruneCheckpoints(ctx, m.MasterVersion), r.Rejects.PruneCheckpoints(ctx, math.MaxInt64))
+	return errors.Join(r.Master.CleanLog(ctx, m.MasterVersion), r.Rejects.CleanLog(ctx, math.MaxInt64))
 }

@@ -75,8 +75,8 @@ func (t *Table) List(ctx context.Context) ([]store.Info, error) {
 	return infos, err
 }
 
-// PruneCheckpoints deletes the checkpoints that only versions before oldest need, and the old commits before them.
-func (t *Table) PruneCheckpoints(ctx context.Context, oldest int64) error {
+// CleanLog deletes the checkpoints that only versions before oldest need, and the old commits before them.
+func (t *Table) CleanLog(ctx context.Context, oldest int64) error {
 	return t.log.CleanLog(ctx, oldest)
 }
 
