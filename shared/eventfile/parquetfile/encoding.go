@@ -2,7 +2,6 @@ package parquetfile
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -13,27 +12,26 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/parquetcheck"
 )
-
-var errMiscounted = errors.New("a page has not as many values as it claims")
 
 // decodeRuns reads count numbers of the given bits in the hybrid of runs and bit-packing.
 func decodeRuns(src []byte, width, count int) ([]uint32, error) {
 	if width > 32 {
-		return nil, errMiscounted
+		return nil, parquetcheck.ErrMiscounted
 	}
 	out := make([]uint32, 0, count+7)
 	for len(out) < count {
 		header, size := binary.Uvarint(src)
 		if size <= 0 {
-			return nil, errMiscounted
+			return nil, parquetcheck.ErrMiscounted
 		}
 		src = src[size:]
 		n, left := int(min(header>>1, MaxPageValues)), count-len(out)
 		if header&1 == 0 {
 			var value [4]byte
 			if size = bitpack.ByteCount(uint(width)); copy(value[:size], src) < size {
-				return nil, errMiscounted
+				return nil, parquetcheck.ErrMiscounted
 			}
 			run, repeated := out[len(out):][:min(n, left)], binary.LittleEndian.Uint32(value[:])
 			for i := range run {
@@ -43,7 +41,7 @@ func decodeRuns(src []byte, width, count int) ([]uint32, error) {
 			continue
 		}
 		if n = min(8*n, left); len(src) < bitpack.ByteCount(uint(n*width)) {
-			return nil, errMiscounted
+			return nil, parquetcheck.ErrMiscounted
 		}
 		size = (n + 7) / 8 * width
 		if len(src) < size+bitpack.PaddingInt32 { // Unpack reads past the end
@@ -63,20 +61,11 @@ func unpack(zeros []uint32, src []byte, width int) {
 	}
 }
 
-// cutSized splits off bytes that follow their length.
-func cutSized(src []byte) (b, rest []byte, err error) {
-	if len(src) < 4 || int64(binary.LittleEndian.Uint32(src)) > int64(len(src)-4) {
-		return nil, nil, errMiscounted
-	}
-	end := 4 + int(binary.LittleEndian.Uint32(src))
-	return src[4:end], src[end:], nil
-}
-
 // decodeValues returns the count values of src as a flat vector with memory of its own.
 func (n *Node) decodeValues(src []byte, e format.Encoding, count int) (v *column.Vector, err error) {
 	defer func() { // the library's decoders index past the end of some damaged input
 		if recover() != nil {
-			err = errMiscounted
+			err = parquetcheck.ErrMiscounted
 		}
 	}()
 	if count == 0 {
@@ -122,7 +111,7 @@ func (n *Node) decodeValues(src []byte, e format.Encoding, count int) (v *column
 		return nil, err
 	}
 	if v.Len() < count {
-		return nil, errMiscounted
+		return nil, parquetcheck.ErrMiscounted
 	}
 	v.Truncate(count)
 	return v, nil
@@ -142,7 +131,7 @@ func (n *Node) decodeBytes(src []byte, codec encoding.Encoding, count int) (_ *c
 		return nil, err
 	}
 	if !slices.IsSorted(stored.Offsets) || len(stored.Offsets) > 0 && int(stored.Offsets[len(stored.Offsets)-1]) > len(stored.Data) {
-		return nil, errMiscounted
+		return nil, parquetcheck.ErrMiscounted
 	}
 	return n.fromBytes(stored)
 }
@@ -153,7 +142,7 @@ func decodeBools(src []byte, e format.Encoding, count int) (*column.Vector, erro
 		src = append(binary.AppendUvarint(nil, uint64(count+7)/8<<1|1), src...)
 	case format.RLE:
 		var err error
-		if src, _, err = cutSized(src); err != nil {
+		if src, _, err = parquetcheck.CutSized(src); err != nil {
 			return nil, err
 		}
 	default:
@@ -169,48 +158,21 @@ func decodeBools(src []byte, e format.Encoding, count int) (*column.Vector, erro
 
 // checkDeltas refuses what would decode to more than a page may hold.
 func checkDeltas(src []byte, e format.Encoding, count int) error {
-	rest, err := skipDeltas(src, count)
+	rest, err := parquetcheck.SkipDeltas(src, 64, count)
 	if err != nil || e != format.DeltaByteArray {
 		return err
 	}
-	if _, err := skipDeltas(rest, count); err != nil {
+	if _, err := parquetcheck.SkipDeltas(rest, 64, count); err != nil {
 		return err
 	}
 	prefixes, err := parquet.DeltaBinaryPacked.DecodeInt32(nil, src[:len(src)-len(rest)])
 	var size int64
 	for _, length := range prefixes {
 		if size += int64(uint32(length)); size > MaxPageBytes {
-			return errMiscounted
+			return parquetcheck.ErrMiscounted
 		}
 	}
 	return err
-}
-
-// skipDeltas returns what follows exactly count integers in DELTA_BINARY_PACKED.
-func skipDeltas(src []byte, count int) ([]byte, error) {
-	var broken bool
-	number := func() int {
-		x, size := binary.Uvarint(src)
-		src, broken = src[max(size, 0):], broken || size <= 0
-		return int(min(x, MaxPageValues+1))
-	}
-	blockSize, miniblocks, total, _ := number(), number(), number(), number()
-	if total != count || miniblocks == 0 || blockSize < miniblocks {
-		return nil, errMiscounted
-	}
-	for left := count - 1; left > 0; {
-		if number(); broken || len(src) < miniblocks {
-			return nil, errMiscounted
-		}
-		size := miniblocks
-		for _, width := range src[:miniblocks] {
-			if left > 0 {
-				size, left = size+blockSize/miniblocks*int(width)/8, left-blockSize/miniblocks
-			}
-		}
-		src = src[min(size, len(src)):]
-	}
-	return src, nil
 }
 
 // isOneRun reports whether src starts with a run of at least count times the given level.

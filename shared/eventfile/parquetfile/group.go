@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/parquetcheck"
 )
 
 // Group reads the rows of one row group. One goroutine may use it at a time.
@@ -57,7 +58,7 @@ func (g *Group) Next() (*Batch, error) {
 		c := &g.chunks[i]
 		taken, err := c.take(b.Rows)
 		if err == nil && g.left == 0 && (c.unread > 0 || c.page.values.Len() > 0) {
-			err = errMiscounted
+			err = parquetcheck.ErrMiscounted
 		}
 		if errors.Is(err, errOverLimit) {
 			return nil, fmt.Errorf("in column %q, %w", c.path, err)
@@ -106,7 +107,7 @@ func (c *chunk) take(rows int) (leaf, error) {
 		}
 	}
 	if begun < rows || c.repeated > 0 && taken.starts[0] != 0 {
-		return taken, errMiscounted
+		return taken, parquetcheck.ErrMiscounted
 	}
 	if c.repeated > 0 {
 		taken.starts = append(taken.starts, count)

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/parquetcheck"
 )
 
 // slots is a stretch of a scalar column. It has a slot for each value, null and empty list.
@@ -80,7 +81,7 @@ func (c *chunk) readPage() (*format.PageHeader, []byte, error) {
 			return nil, nil, err
 		}
 		header = new(format.PageHeader)
-		size, err := decodeThrift(start, header)
+		size, err := parquetcheck.DecodeThrift(start, header)
 		if err == nil {
 			c.at += int64(size)
 			break
@@ -124,10 +125,10 @@ func (c *chunk) readFirstVersion(h *format.DataPageHeader, stored []byte, size i
 	}
 	var repetition, definition []byte
 	if err == nil && c.repeated > 0 {
-		repetition, body, err = cutSized(body)
+		repetition, body, err = parquetcheck.CutSized(body)
 	}
 	if err == nil && c.defined > 0 {
-		definition, body, err = cutSized(body)
+		definition, body, err = parquetcheck.CutSized(body)
 	}
 	if err != nil {
 		return err
@@ -139,7 +140,7 @@ func (c *chunk) readSecondVersion(h *format.DataPageHeaderV2, stored []byte, siz
 	middle := int(h.RepetitionLevelsByteLength)
 	end := middle + int(h.DefinitionLevelsByteLength)
 	if middle < 0 || end < middle || end > min(len(stored), size) {
-		return errMiscounted
+		return parquetcheck.ErrMiscounted
 	}
 	body := stored[end:]
 	if !h.IsCompressed.Valid || h.IsCompressed.V {
@@ -159,7 +160,7 @@ func decodeLevels(src []byte, highest byte, count int) ([]uint32, error) {
 
 func (c *chunk) decodePage(count int, repetition, definition []byte, e format.Encoding, body []byte) (err error) {
 	if c.unread -= int64(count); c.unread < 0 {
-		return errMiscounted
+		return parquetcheck.ErrMiscounted
 	}
 	var page slots
 	if page.repetition, err = decodeLevels(repetition, c.repeated, count); err != nil {
@@ -180,11 +181,11 @@ func (c *chunk) decodePage(count int, repetition, definition []byte, e format.En
 	if e == format.RLEDictionary || e == format.PlainDictionary { //nolint:staticcheck // writers still use the older name
 		page.values, page.improper = c.dictionary.values, c.dictionary.improper
 		if page.values == nil || present > 0 && len(body) == 0 {
-			return errMiscounted
+			return parquetcheck.ErrMiscounted
 		}
 		if present > 0 {
 			if codes, err = decodeRuns(body[1:], int(body[0]), present); err != nil || int(slices.Max(codes)) >= page.values.Len()-1 {
-				return errMiscounted
+				return parquetcheck.ErrMiscounted
 			}
 		}
 	} else {
