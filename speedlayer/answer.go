@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
@@ -18,70 +17,6 @@ import (
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
 )
-
-// lockAt returns the current generation once it has reached end, settled and
-// locked. After patience it settles for less if stale allows. The caller unlocks
-// the generation and, when done with it, calls its users.Done.
-func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Duration, stale bool) (*generation, error) {
-	deadline, loads, paused := time.After(patience), int64(0), true
-	for late := patience == 0; ; {
-		changed, cause := l.changed.Next(), "it is starting"
-		if paused { // or this is the first round
-			paused = l.pulse.missed()
-			loads = l.Master.LoadsSeen()
-		}
-		if g := l.hold(); g != nil {
-			late = g.lockBetweenRequests(ctx, deadline, late)
-			behind, outdated := g.state.Cut.Behind(end), l.CheckDedupe(g.snapshot)
-			hasLoads, awake := g.hasLoads(loads), !paused && g.snapshot.Number >= l.pulse.snapshot.Load()
-			if outdated == nil && g.settled && g.running() && (behind == 0 && !g.midRequest && hasLoads && awake || late && stale) {
-				return g, nil
-			}
-			g.mu.Unlock()
-			g.users.Done()
-			cause = fmt.Sprintf("it is %d events behind the log", behind)
-			if behind == 0 && !hasLoads {
-				cause = "it has yet to index a load"
-			} else if !awake {
-				cause = "it is catching up after a pause"
-			}
-			if late && outdated != nil {
-				return nil, outdated
-			}
-		}
-		if late {
-			l.mu.Lock()
-			if l.trouble != nil {
-				cause += fmt.Sprintf(" (its last error: %v)", l.trouble)
-			}
-			l.mu.Unlock()
-			return nil, problem.Unavailable("the speed layer cannot answer for %s, as %s: try again, or set allow_stale", l.Name, cause)
-		}
-		select {
-		case <-changed:
-		case <-deadline:
-			late = true
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-// lockBetweenRequests locks mu. Unless it is late, it first waits for the end of a
-// request that is partly indexed. It returns whether it is late now.
-func (g *generation) lockBetweenRequests(ctx context.Context, deadline <-chan time.Time, late bool) bool {
-	if !late {
-		select {
-		case g.gate <- struct{}{}:
-			defer func() { <-g.gate }()
-		case <-deadline:
-			late = true
-		case <-ctx.Done():
-		}
-	}
-	g.mu.Lock()
-	return late
-}
 
 func (l *lane) partial(ctx context.Context, q *partial.Query) (*partial.Result, error) {
 	patience := l.options.MaxLag
@@ -95,13 +30,15 @@ func (l *lane) partial(ctx context.Context, q *partial.Query) (*partial.Result, 
 		return nil, fmt.Errorf("cannot tell what is in the log: %w", endErr)
 	}
 	for {
-		g, err := l.lockAt(ctx, end, patience, q.AllowStale)
+		g, lacking, err := l.lockAt(ctx, end, patience, q.AllowStale)
 		if err != nil {
 			return nil, err
 		}
-		result, err := g.answer(ctx, q, end)
+		result, err := g.answer(ctx, q)
 		if err == nil && endErr != nil {
 			result.Missing = "any events that the speed layer has not indexed: " + endErr.Error()
+		} else if err == nil {
+			result.Missing = lacking.missing
 		}
 		if !errors.Is(err, errDamaged) {
 			return result, err
@@ -112,13 +49,11 @@ func (l *lane) partial(ctx context.Context, q *partial.Query) (*partial.Result, 
 }
 
 // answer is called as lockAt left the generation, and releases it.
-func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.Cut) (*partial.Result, error) {
+func (g *generation) answer(ctx context.Context, q *partial.Query) (*partial.Result, error) {
 	defer g.users.Done()
 	reader := g.disk.reader()
 	defer reader.close()
-	reached, repeats := g.state.Only(g.lane.has), g.keys.Repeats()
-	loaded, unfinished := g.loaded, g.loading || g.midRequest
-	outdated := g.lane.pulse.missed() || g.snapshot.Number < g.lane.pulse.snapshot.Load() || g.state.Loads.Commits < g.lane.Master.LoadsSeen()
+	reached, repeats, loaded := g.state.Only(g.lane.has), g.keys.Repeats(), g.loaded
 	var w work
 	err := problem.Guard(func() (err error) {
 		w, err = g.plan(q, reader)
@@ -144,13 +79,6 @@ func (g *generation) answer(ctx context.Context, q *partial.Query, end eventlog.
 			return nil, err
 		}
 		result.Blocks, result.Rows, result.Cached = append(large.Blocks, result.Blocks...), result.Rows+large.Rows, large.Cached
-	}
-	if behind := reached.Cut.Behind(end); behind > 0 {
-		result.Missing = fmt.Sprintf("up to %d of the newest events, which the speed layer has not indexed", behind)
-	} else if unfinished {
-		result.Missing = "part of a request or a load, which the speed layer is indexing"
-	} else if outdated && q.AllowStale {
-		result.Missing = "perhaps the newest rules or loads, which the speed layer has yet to take up"
 	}
 	result.SnapshotID, result.Coverage = g.snapshot.ID, g.lane.coverage(g.snapshot)
 	result.Lost, err = g.lane.Unaccepted(ctx, reached)

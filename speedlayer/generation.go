@@ -36,10 +36,11 @@ type generation struct {
 	// order of position, so until the last one no cut describes what is indexed.
 	settled bool
 	// loading is true until master data has been looked at for loads, and while one is partly indexed.
-	loading bool
-	loaded  []delta.File            // the files of loads that are indexed
-	dirty   bool                    // there is something to save
-	wanted  map[uint64]unsummarized // by part
+	loading    bool
+	backfilled bool                    // master data has loads that only a newer snapshot will show
+	loaded     []delta.File            // the files of loads that are indexed
+	dirty      bool                    // there is something to save
+	wanted     map[uint64]unsummarized // by part
 
 	// gate is held while part of a request is indexed. A channel serves its
 	// waiters in order, so queries get in between any two requests.

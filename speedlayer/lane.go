@@ -27,7 +27,7 @@ type lane struct {
 	budget           int               // bytes of open tables, and again of unsaved parts
 	logger           *slog.Logger
 	register         register
-	pulse            pulse
+	standing         standing
 
 	mu       sync.Mutex
 	current  *generation   // answers queries; nil while there is none
@@ -167,6 +167,9 @@ func (l *lane) hold() *generation {
 }
 
 func (l *lane) awaitHandoff(ctx context.Context, snapshot int64) error {
+	l.standing.awaiters.Add(1)
+	defer l.standing.awaiters.Add(-1)
+	l.changed.Notify()
 	return l.await(ctx, snapshot, func() bool {
 		return !slices.ContainsFunc(l.alive, func(g *generation) bool { return g.snapshot.Number < snapshot })
 	})

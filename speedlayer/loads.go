@@ -46,6 +46,8 @@ func (g *generation) indexLoads(ctx context.Context, version *master.Version) er
 	if err != nil {
 		return err
 	}
+	backfills, err := version.LoadedSince(g.snapshot.Loads, master.FromBackfill)
+	backfilled := len(backfills) > 0 || err != nil
 	if !g.lane.home() {
 		files = nil
 	}
@@ -69,7 +71,7 @@ func (g *generation) indexLoads(ctx context.Context, version *master.Version) er
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.dirty = g.dirty || g.loading && g.state.LastPart > 0 || len(paths) > len(known)
-	g.state.Loads, g.state.Loaded, g.loaded, g.loading = version.Loads, paths, files, false
+	g.state.Loads, g.state.Loaded, g.loaded, g.loading, g.backfilled = version.Loads, paths, files, false, backfilled
 	return nil
 }
 
@@ -91,7 +93,7 @@ func (l *Layer) AwaitLoads(ctx context.Context, name string) error {
 	if _, err := lane.Master.Latest(ctx); err != nil { // from now on queries wait for its loads
 		return err
 	}
-	g, err := lane.lockAt(ctx, nil, time.Minute, false)
+	g, _, err := lane.lockAt(ctx, nil, time.Minute, false)
 	if err == nil {
 		g.mu.Unlock()
 		g.users.Done()

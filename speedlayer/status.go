@@ -20,7 +20,7 @@ func (l *lane) status(ctx context.Context, fresh bool) (s partial.Status, reache
 	if fresh {
 		patience = l.options.MaxLag
 	}
-	g, err := l.lockAt(ctx, end, patience, true)
+	g, _, err := l.lockAt(ctx, end, patience, true)
 	if err != nil {
 		return s, reached, err
 	}

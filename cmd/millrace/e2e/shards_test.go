@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/millrace/millrace/cmd/millrace/node"
@@ -205,4 +206,33 @@ func TestTheNumberOfShardsMayChange(t *testing.T) {
 	f.speed = [][]member{f.speed[1], f.speed[0]}
 	f.up(f.front)
 	f.front.post("/v1/query", fleetQueries[0]).problem(http.StatusServiceUnavailable, "/2 that runs as shard")
+}
+
+func TestAReplicaThatWasPassedOverDoesNotAnswerAsBefore(t *testing.T) {
+	f := newFleet(t)
+	f.trade()
+	f.topic.Producer().Send(0, void(1)...)
+	cutOff, stalled, release := f.speed[0][0], make(chan struct{}), make(chan struct{})
+	stall := sync.OnceFunc(func() { close(stalled) })
+	serving := newDoor(t) // holds up the replica's handoff
+	serving.open(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/healthz" {
+			stall()
+			<-release
+			panic(http.ErrAbortHandler)
+		}
+	}))
+	defer close(release)
+	cutOff.down()
+	own := rewrite(f.yaml(), "max_lag: 30s", "max_lag: 100ms", f.serving[0][0].door.URL, serving.URL)
+	aside, front := newDoor(t), f.member(node.Query) // the batch role knows only the door that stays shut
+	aside.open(cutOff.serveFile(own).node)
+	defer aside.shut()
+	front.serveFile(rewrite(f.yaml(), cutOff.door.URL, aside.URL, f.speed[0][1].door.URL, newDoor(t).URL))
+	front.insist(func() reply { return front.post("/v1/query", fleetQueries[0]) }).expect(http.StatusOK)
+
+	f.front.post("/v1/datasets/orders/rules", `{"where": "items > 100000"}`).expect(http.StatusOK)
+	<-stalled
+	front.post("/v1/query", fleetQueries[0]).problem(http.StatusServiceUnavailable, "catching up with the other replicas")
+	f.check()
 }
