@@ -132,25 +132,34 @@ func oneUnless(b bool) int {
 }
 
 // FlatSize returns about how many bytes a flat copy of v would take, without making one.
-func (v *Vector) FlatSize() int {
-	if v.Dict == nil {
+func (v *Vector) FlatSize() (size int) {
+	switch {
+	case v.Dict == nil:
 		return v.Size()
-	}
-	size := 0
-	for row := range v.Len() {
-		size += v.rowSize(row)
+	case v.Type.Layout() == InItems:
+		for row := range v.Codes {
+			size += v.RowSize(row)
+		}
+	case v.Type.Layout() == InData:
+		for _, code := range v.Codes {
+			size += 4 + int(v.Dict.Offsets[code+1]-v.Dict.Offsets[code])
+		}
+	default:
+		size = 8 * len(v.Codes)
 	}
 	return size
 }
 
-func (v *Vector) rowSize(row int) int {
+// RowSize returns about how many bytes a copy of one row would take.
+func (v *Vector) RowSize(row int) int {
 	size := 8
-	if v.Type.List {
-		for items, from, to := v.List(row); from < to; from++ {
-			size += items.rowSize(from)
-		}
-	} else if v.Type.Kind == KindString {
+	switch v.Type.Layout() {
+	case InData:
 		size += len(v.Bytes(row))
+	case InItems:
+		for items, from, to := v.List(row); from < to; from++ {
+			size += items.RowSize(from)
+		}
 	}
 	return size
 }

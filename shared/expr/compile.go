@@ -190,10 +190,10 @@ func (c *compiler) finish(n *node, inputs ...*node) *node {
 	switch {
 	case err == nil:
 		v = v.Flat()
-		if c.foldedBytes += valueBytes(v, 0); c.foldedBytes > maxFoldedBytes {
+		if c.foldedBytes += v.RowSize(0); c.foldedBytes > maxFoldedBytes {
 			return c.fail(n.at, "the constants of this expression take more than %d MiB", maxFoldedBytes>>20)
 		}
-		c.keep(valueBytes(v, 0))
+		c.keep(v.RowSize(0))
 		return &node{t: n.t, at: n.at, value: v}
 	case c.branches > 0:
 		return n

@@ -137,7 +137,7 @@ func (p *patchwork) set(rows []uint32, v *column.Vector) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	if err := p.loan.GrowTo(p.Size() + flatBytes(v)); err != nil {
+	if err := p.loan.GrowTo(p.Size() + v.FlatSize()); err != nil {
 		return err
 	}
 	p.Dict.Append(v)

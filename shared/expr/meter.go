@@ -44,7 +44,7 @@ func (l *Loan) EvalFlat(p *Program, b *column.Block) (*column.Vector, error) {
 	if err != nil || l.Meter == nil || p.root.isColumn && v.Dict == nil {
 		return v, err
 	}
-	return v, l.Add(flatBytes(v))
+	return v, l.Add(v.FlatSize())
 }
 
 // End gives it all back.
@@ -53,23 +53,6 @@ func (l *Loan) End() {
 		_ = l.Meter(-l.bytes) // giving back is never refused
 		l.bytes = 0
 	}
-}
-
-// flatBytes returns about how much memory v takes without a dictionary, whose
-// long entries may be copied for many rows.
-func flatBytes(v *column.Vector) (size int) {
-	switch {
-	case v.Dict == nil:
-		return v.Size()
-	case v.Type.Layout() == column.InItems:
-		return v.FlatSize()
-	case v.Type.Layout() != column.InData:
-		return 8 * v.Len()
-	}
-	for _, code := range v.Codes {
-		size += 4 + int(v.Dict.Offsets[code+1]-v.Dict.Offsets[code])
-	}
-	return size
 }
 
 // workspace returns the most that a function needs for one row. Splitting a text, or sorting its pieces, takes many times its size.

@@ -122,7 +122,7 @@ func (n *node) compute(b *column.Block) (*column.Vector, error) {
 			in.args[i], in.rows = v, b.Rows
 			continue
 		}
-		size := flatBytes(v)
+		size := v.FlatSize()
 		if size > maxVectorBytes {
 			return nil, &EvalError{"cannot compute an expression: " + errTooMuch.Error()}
 		}
@@ -141,18 +141,4 @@ func (n *node) compute(b *column.Block) (*column.Vector, error) {
 		return out, err
 	}
 	return column.Repeat(out.Flat(), b.Rows), nil
-}
-
-// valueBytes returns about how much memory a row takes.
-func valueBytes(v *column.Vector, row int) int {
-	size := 8
-	switch v.Type.Layout() {
-	case column.InData:
-		size += len(v.Bytes(row))
-	case column.InItems:
-		for items, from, to := v.List(row); from < to; from++ {
-			size += valueBytes(items, from)
-		}
-	}
-	return size
 }
