@@ -34,17 +34,16 @@ func (t *Instant) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// fieldsOf returns the fields of the struct that into points to, by their JSON names.
-func fieldsOf(into any) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
-	for field, value := range reflect.ValueOf(into).Elem().Fields() {
-		fields[field.Tag.Get("json")] = value
+// fieldNamed returns the field with a JSON name, of the struct that into points to.
+func fieldNamed(into any, name string) (reflect.Value, error) {
+	all := reflect.ValueOf(into).Elem()
+	var names []string
+	for i := range all.NumField() {
+		if names = append(names, all.Type().Field(i).Tag.Get("json")); names[i] == name {
+			return all.Field(i), nil
+		}
 	}
-	return fields
-}
-
-func unknownKey(key string, fields map[string]reflect.Value) error {
-	return problem.Invalid("%s", view.Unknown("key", key, slices.Sorted(maps.Keys(fields))))
+	return reflect.Value{}, problem.Invalid("%s", view.Unknown("key", name, slices.Sorted(slices.Values(names))))
 }
 
 // DecodeJSON reads a request's body into a struct, and refuses keys that it lacks.
@@ -56,13 +55,12 @@ func DecodeJSON(body []byte, into any) error {
 		}
 		return problem.Invalid("the body must be one JSON object")
 	}
-	fields := fieldsOf(into)
 	for _, key := range slices.Sorted(maps.Keys(members)) {
-		field, ok := fields[key]
-		if !ok {
-			return unknownKey(key, fields)
+		field, err := fieldNamed(into, key)
+		if err == nil {
+			err = decodeValue(key, members[key], field)
 		}
-		if err := decodeValue(key, members[key], field); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -105,12 +103,14 @@ func DecodeURL(query string, into any) error {
 	if err != nil {
 		return problem.Invalid("cannot read the URL's parameters: %v; percent-encode them", err)
 	}
-	fields := fieldsOf(into)
 	for _, key := range slices.Sorted(maps.Keys(values)) { // filter comes before filter.x
 		name, dimension, dotted := strings.Cut(key, ".")
-		field, ok := fields[name]
-		if !ok || dotted && field.Type() != reflect.TypeFor[Filter]() {
-			return unknownKey(key, fields)
+		field, err := fieldNamed(into, name)
+		if dotted && (err != nil || field.Type() != reflect.TypeFor[Filter]()) {
+			field, err = fieldNamed(into, key)
+		}
+		if err != nil {
+			return err
 		}
 		switch given := values[key]; {
 		case dotted:
