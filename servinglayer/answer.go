@@ -4,19 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/damage"
 	"github.com/millrace/millrace/shared/dataset"
-	"github.com/millrace/millrace/shared/dedupe"
-	"github.com/millrace/millrace/shared/delta"
-	"github.com/millrace/millrace/shared/eventlog"
-	"github.com/millrace/millrace/shared/master"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/shard"
 	"github.com/millrace/millrace/shared/snapshot"
 )
@@ -59,17 +52,11 @@ func coverage(m *snapshot.Manifest, s shard.Shard) shard.Coverage {
 }
 
 func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query, m *snapshot.Manifest) (*partial.Result, error) {
-	masterFiles := sync.OnceValues(func() (map[int64][]delta.File, error) {
-		version, err := d.Master.At(ctx, m.MasterVersion)
-		if err != nil {
-			return nil, err
-		}
-		return version.Days()
-	})
 	if err := checkExpired(q, m); err != nil {
 		return nil, err
 	}
 	var scans, reads []partial.Task
+	raw := &scan{layer: l, Handle: d, query: q, snapshot: m}
 	for _, day := range m.Days {
 		if !q.Shard.HasDay(day.Start) {
 			continue
@@ -88,23 +75,11 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		if day.Sealed {
 			return nil, sealed(q, day, indexed && l.readable(output), l.unreadableIn(output))
 		}
-		excluded, err := m.Rules.Within(day.Extent).Compile(d.Master.Schema())
+		ofDay, err := raw.tasks(ctx, day, fromEvents)
 		if err != nil {
 			return nil, err
 		}
-		files, err := masterFiles()
-		if err != nil {
-			return nil, err
-		}
-		repeats := sync.OnceValues(func() (dedupe.Repeats, error) {
-			if len(d.DedupeBy) == 0 && q.AsOf == nil {
-				return nil, nil
-			}
-			return l.repeats(ctx, d, day)
-		})
-		for _, f := range files[day.Start] {
-			scans = append(scans, scanTask(d, q, f, day.Extent, fromEvents, excluded, repeats))
-		}
+		scans = append(scans, ofDay...)
 	}
 	if l := q.Listing; l != nil && l.ByTime && l.Order[0].Descending {
 		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
@@ -148,47 +123,4 @@ func (l *Layer) readTask(f viewFile, spans []calendar.Span) partial.Task {
 		}
 		return into.ViewRows(spans, summaries, func(names []string) (*column.Block, error) { return l.columnsOf(ctx, f, names) })
 	}
-}
-
-func scanTask(d *dataset.Handle, q *partial.Query, f delta.File, dayExtent calendar.Span, spans []calendar.Span,
-	excluded rules.Filter, repeatsOf func() (dedupe.Repeats, error),
-) partial.Task {
-	want, extent := q.Selection(spans), master.Extent(f).Intersect(dayExtent)
-	if slices.ContainsFunc(spans, func(s calendar.Span) bool { return s.Covers(extent) }) {
-		want = eventlog.Selection{Columns: append([]string{}, q.Rollup.Columns()...)} // no need to read the times
-	}
-	return func(ctx context.Context, into *partial.Sink) error {
-		if !into.Wants(extent) {
-			return nil
-		}
-		repeats, err := repeatsOf()
-		if err != nil {
-			return err
-		}
-		return d.Master.ReadFile(ctx, f, excluded.Select(repeats.Select(want)), func(events *column.Block) error {
-			return into.Events(repeats.Drop(excluded.Drop(events)), want.Spans)
-		})
-	}
-}
-
-// repeats returns the events of a day that dedupe_by drops.
-func (l *Layer) repeats(ctx context.Context, d *dataset.Handle, day snapshot.Day) (dedupe.Repeats, error) {
-	if day.Duplicates == 0 {
-		return nil, nil
-	}
-	var all []*column.Block
-	for _, f := range day.Keys {
-		blocks, err := l.columns.Get(ctx, f.Key, func(ctx context.Context) ([]*column.Block, error) {
-			b, err := d.ReadRepeats(ctx, f)
-			if damage.Is(err) {
-				damage.Reports{Store: d.Store, Dataset: d.Name}.Add(ctx, l.options.Logger, f.Key)
-			}
-			return []*column.Block{b}, err
-		})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, blocks...)
-	}
-	return dedupe.NewRepeats(all...), nil
 }
