@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 	"github.com/zeebo/xxh3"
@@ -143,7 +145,7 @@ var formula = regexp.MustCompile(`^(\s*[-=+@＝＋－＠]|[\t\r])`)
 // appendTextCell writes text so that no spreadsheet takes it for a formula, even
 // one that splits at semicolons. Unlike encoding/csv, it tells "" from null.
 func appendTextCell(out []byte, text string) []byte {
-	if formula.MatchString(text) {
+	if first, _ := utf8.DecodeRuneInString(text); !unicode.IsLetter(first) && !unicode.IsDigit(first) && formula.MatchString(text) {
 		text = "'" + text
 	}
 	if text != "" && !strings.ContainsAny(text, ",;\"\t\r\n") {

@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
-	"slices"
 )
 
 // Interner numbers the distinct values of one type, null included, from 0 in
@@ -29,6 +28,8 @@ type Interner struct {
 
 	composite *Interner // numbers the keys of lists and wide numbers
 	dictCodes []uint32
+	unmet     []uint32
+	touched   uint32 // keeps the compiler from dropping reads that only fill the cache
 	key       []byte
 }
 
@@ -170,51 +171,45 @@ func (in *Interner) number(word uint64) uint32 {
 
 // Bytes returns the code of b, for a type laid out in Data. It does not keep b.
 func (in *Interner) Bytes(b []byte) uint32 {
-	var word uint64
-	switch n := len(b); {
-	case n > 8:
-		return in.long(b)
-	case cap(b) >= 8:
-		word = binary.LittleEndian.Uint64(b[:8]) & (1<<(8*uint(n)) - 1)
-	default:
-		for i, c := range b {
-			word |= uint64(c) << (8 * uint(i))
-		}
-	}
-	tag := in.tag(word, 0) | uint32(len(b))
-	for at := in.home(tag); ; at = (at + 1) & (len(in.slots) - 1) {
-		s := &in.slots[at]
-		if s.code == 0 {
-			in.Values.AppendBytes(b)
-			return in.claim(at, word, tag)
-		}
-		if s.word == word && s.tag == tag {
-			return s.code - 1
-		}
-	}
+	word, tag := in.hash(b)
+	return in.text(b, word, tag)
 }
 
-// long is Bytes for more than 8 bytes. Up to 16 are hashed and compared as two words, which may overlap.
-func (in *Interner) long(b []byte) uint32 {
-	n := len(b)
-	head, tail := binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[n-8:])
-	hashed := head
-	if n > 16 {
-		hashed = maphash.Bytes(in.seed, b)
+// hash returns up to the first 8 bytes of b, and its tag. Up to 16 bytes are hashed as two words, which may overlap.
+func (in *Interner) hash(b []byte) (head uint64, tag uint32) {
+	switch n := len(b); {
+	case n > 16:
+		return binary.LittleEndian.Uint64(b), in.tag(maphash.Bytes(in.seed, b), 0) | lengthMask
+	case n > 8:
+		head = binary.LittleEndian.Uint64(b)
+		return head, in.tag(head, binary.LittleEndian.Uint64(b[n-8:])) | lengthMask
+	case cap(b) >= 8:
+		head = binary.LittleEndian.Uint64(b[:8]) & (1<<(8*uint(n)) - 1)
+	default:
+		for i, c := range b {
+			head |= uint64(c) << (8 * uint(i))
+		}
 	}
-	tag := in.tag(hashed, tail) | lengthMask
+	return head, in.tag(head, 0) | uint32(len(b))
+}
+
+// text is Bytes, given what hash returned.
+func (in *Interner) text(b []byte, head uint64, tag uint32) uint32 {
+	n := len(b)
 	for at := in.home(tag); ; at = (at + 1) & (len(in.slots) - 1) {
-		s := &in.slots[at]
-		if s.code == 0 {
-			start := len(in.Values.Data)
+		switch s := &in.slots[at]; {
+		case s.code == 0:
+			if n > 8 {
+				head = uint64(len(in.Values.Data))<<32 | uint64(n)
+			}
 			in.Values.AppendBytes(b)
-			return in.claim(at, uint64(start)<<32|uint64(n), tag)
-		}
-		if s.tag != tag || int(uint32(s.word)) != n {
-			continue
-		}
-		held := in.Values.Data[s.word>>32:][:n]
-		if binary.LittleEndian.Uint64(held) == head && binary.LittleEndian.Uint64(held[n-8:]) == tail && (n <= 16 || bytes.Equal(held, b)) {
+			return in.claim(at, head, tag)
+		case s.tag != tag:
+		case n <= 8:
+			if s.word == head {
+				return s.code - 1
+			}
+		case int(uint32(s.word)) == n && bytes.Equal(in.Values.Data[s.word>>32:][:n], b):
 			return s.code - 1
 		}
 	}
@@ -242,177 +237,9 @@ func (in *Interner) Row(v *Vector, i int) uint32 {
 	return in.Bytes(v.Bytes(i))
 }
 
-// Intern appends the code of each row of v to dst. It looks up each entry of
-// a dictionary at most once, and none that no row uses.
-func (in *Interner) Intern(dst []uint32, v *Vector) []uint32 {
-	start, rows := len(dst), v.Len()
-	dst = Reserve(dst, rows)[:start+rows]
-	out := dst[start:]
-	if v.Dict != nil && v.Type.Layout() == InInts && 2*v.Dict.Len() > rows {
-		v = v.Flat() // a selection, whose rows hardly share entries
-	}
-	switch {
-	case v.Dict != nil && v.Dict.Len() <= 8*rows:
-		in.expect(min(rows, v.Dict.Len()))
-		known := Extend(in.dictCodes[:0], v.Dict.Len()) // the code plus one
-		in.dictCodes = known
-		for i := translate(out, v.Codes, known); i < rows; i += translate(out[i:], v.Codes[i:], known) {
-			known[v.Codes[i]] = in.Row(v.Dict, int(v.Codes[i])) + 1
-		}
-	case v.Dict == nil && len(v.Nulls) == 0 && v.Type.Layout() == InData:
-		in.expect(min(rows, 1<<13))
-		var texts [128][]byte
-		for first := 0; first < rows; first += len(texts) {
-			some := texts[:min(len(texts), rows-first)]
-			for i := range some {
-				if some[i] = v.Data[v.Offsets[first+i]:v.Offsets[first+i+1]]; some[i] == nil {
-					some[i] = []byte{} // every string is empty
-				}
-			}
-			in.InternTexts(out[first:first], some)
-		}
-	case len(v.Ints) > 0 && in.internClose(out, v):
-	case len(v.Ints) > 0 && len(v.Nulls) == 0:
-		last, code := v.Ints[0], in.Int(v.Ints[0])
-		for i, x := range v.Ints {
-			if x != last {
-				last, code = x, in.Int(x)
-			}
-			out[i] = code
-		}
-	default:
-		for i := range out {
-			out[i] = in.Row(v, i)
-		}
-	}
-	return dst
-}
-
-// internClose does flat ints that lie close together, and looks up each value once. It reports whether they do.
-func (in *Interner) internClose(out []uint32, v *Vector) bool {
-	limit := uint64(2 * len(out))
-	least, most := v.Ints[0], v.Ints[0]
-	for chunk := range slices.Chunk(v.Ints, 256) {
-		if least, most = min(least, slices.Min(chunk)), max(most, slices.Max(chunk)); uint64(most-least) >= limit {
-			return false
-		}
-	}
-	if spread := most - least; in.filled == 0 && in.near == nil { // later rows are likely to lie about where the first do
-		in.near, in.nearStart = make([]uint32, spread+spread/4+1), least-spread/8
-	}
-	if reach := uint64(len(in.near)); len(v.Nulls) == 0 && uint64(least-in.nearStart) < reach && uint64(most-in.nearStart) < reach {
-		in.internNear(out, v.Ints)
-		return true
-	}
-	null := uint32(most-least) + 1
-	for i, x := range v.Ints {
-		out[i] = uint32(x - least)
-	}
-	for i, isNull := range v.Nulls {
-		out[i] += (null - out[i]) * uint32(1-oneUnless(isNull))
-	}
-	in.dictCodes = Extend(in.dictCodes[:0], int(null)+1)
-	for i := translate(out, out, in.dictCodes); i < len(out); i += translate(out[i:], out[i:], in.dictCodes) {
-		in.dictCodes[out[i]] = in.Row(v, i) + 1
-	}
-	return true
-}
-
-// internNear does ints that all lie within near. It has no branch, as which are new cannot be predicted.
-func (in *Interner) internNear(out []uint32, ints []int64) {
-	count, near, start := uint32(in.Len()), in.near, in.nearStart
-	values := Reserve(in.Values.Ints, min(len(ints), len(near))+1)
-	values = values[:cap(values)]
-	for i, x := range ints {
-		code := near[x-start]
-		isNew := uint32((uint64(code) - 1) >> 63)
-		values[count], count = x, count+isNew
-		code |= count & -isNew
-		near[x-start], out[i] = code, code-1
-	}
-	if in.Values.Ints = values[:count]; len(in.Values.Nulls) > 0 {
-		in.Values.Nulls = Extend(in.Values.Nulls, int(count))
-	}
-}
-
-// expect spares a new interner its first few resizes, when up to n values are about to come.
-func (in *Interner) expect(n int) {
-	if in.filled == 0 && n > len(in.slots) {
-		in.resize(max(min(2<<bits.Len(uint(n-1)), 1<<16), len(in.slots)))
-	}
-}
-
-// translate stops at the first entry whose code is not known. With no call in it, the loop stays in registers.
-//
-//go:noinline
-func translate(out, entries, known []uint32) int {
-	out = out[:len(entries)]
-	for i, entry := range entries {
-		code := known[entry]
-		if code == 0 {
-			return i
-		}
-		out[i] = code - 1
-	}
-	return len(entries)
-}
 func (in *Interner) keys() *Interner {
 	if in.composite == nil {
 		in.composite = NewInterner(Bytes())
 	}
 	return in.composite
-}
-
-// InternTexts appends the code of each text to dst. A nil one is null.
-func (in *Interner) InternTexts(dst []uint32, texts [][]byte) []uint32 {
-	start := len(dst)
-	dst = Reserve(dst, len(texts))[:start+len(texts)]
-	for i, out := 0, dst[start:]; i < len(texts); i++ {
-		if i += in.findShort(out[i:], texts[i:]); i == len(texts) {
-			break
-		}
-		if texts[i] == nil {
-			out[i] = in.Null()
-		} else {
-			out[i] = in.Bytes(texts[i])
-		}
-	}
-	return dst
-}
-
-// findShort is the hot loop of Bytes, with no call in it. It stops at the first
-// text that is not of up to 16 bytes and in its home slot.
-//
-//go:noinline
-func (in *Interner) findShort(out []uint32, texts [][]byte) int {
-	slots, data := in.slots, in.Values.Data
-	out = out[:len(texts)]
-	for i, b := range texts {
-		n := len(b)
-		if n > 16 || cap(b) < 8 {
-			return i
-		}
-		head := binary.LittleEndian.Uint64(b[:8])
-		if n <= 8 {
-			head &= 1<<(8*uint(n)) - 1
-			tag := in.tag(head, 0) | uint32(n)
-			s := &slots[in.home(tag)]
-			if s.word != head || s.tag != tag || s.code == 0 {
-				return i
-			}
-			out[i] = s.code - 1
-			continue
-		}
-		tail := binary.LittleEndian.Uint64(b[n-8:])
-		tag := in.tag(head, tail) | lengthMask
-		s := &slots[in.home(tag)]
-		if s.tag != tag || int(uint32(s.word)) != n {
-			return i
-		}
-		if held := data[s.word>>32:][:n]; binary.LittleEndian.Uint64(held) != head || binary.LittleEndian.Uint64(held[n-8:]) != tail {
-			return i
-		}
-		out[i] = s.code - 1
-	}
-	return len(texts)
 }

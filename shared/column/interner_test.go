@@ -124,3 +124,37 @@ func TestKeysIdentifyValues(t *testing.T) {
 		}
 	})
 }
+
+func TestALargeInternerAgreesWithAMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for typ, value := range map[column.Type]func(n int) any{
+		column.String(): func(n int) any { return fmt.Sprintf("%0*d", n%40, n) },
+		column.Int():    func(n int) any { return int64(n) * 1_000_003 },
+	} {
+		in, met := column.NewInterner(typ), map[any]uint32{}
+		for round := range 12 {
+			values, picks := make([]any, 5000), make([]uint32, 7000)
+			for i := range values {
+				if values[i] = value(random.IntN(30_000)); round%3 == 2 && i%100 == 0 {
+					values[i] = nil
+				}
+			}
+			v := columntest.Vector(typ, values...)
+			if round%2 == 1 {
+				for i := range picks {
+					picks[i] = random.Uint32N(5000)
+				}
+				v = v.Take(picks)
+			}
+			for row, code := range in.Intern(nil, v) {
+				want := columntest.Value(v, row)
+				if _, known := met[want]; !known {
+					met[want] = uint32(len(met))
+				}
+				if code != met[want] || columntest.Value(in.Values, int(code)) != want {
+					t.Fatalf("%v has code %d, want %d", want, code, met[want])
+				}
+			}
+		}
+	}
+}

@@ -140,9 +140,7 @@ func (g *groups) find(codes [][]uint32, scratch *scratch) []uint32 {
 		g.count = int(count)
 		return out
 	case g.hashed.Values.Type == column.Int():
-		for row, word := range g.pack(codes, scratch) {
-			out[row] = g.hashed.Int(word)
-		}
+		g.hashed.InternInts(out[:0], g.pack(codes, scratch))
 	default:
 		joined := make([]byte, 4*len(codes))
 		for row := range out {
