@@ -3,10 +3,10 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/millrace/millrace/shared/column"
 )
@@ -118,12 +118,11 @@ func unpack[T scalar](v *column.Vector) []T {
 		values = v.Floats
 	case *wide:
 		if values = v.Wides; len(v.Wides) == 0 {
-			values = collect(v, v.Wide)
+			values = collect(v, func(i int) wide { return column.Widen(v.Ints[i]) })
 		}
 	case *string:
-		first := v.Offsets[0]
-		text := string(v.Data[first:v.Offsets[v.Len()]])
-		values = collect(v, func(i int) string { return text[v.Offsets[i]-first : v.Offsets[i+1]-first] })
+		text := unsafecast.String(v.Data) // so a function must clone what it keeps
+		values = collect(v, func(i int) string { return text[v.Offsets[i]:v.Offsets[i+1]] })
 	case *bool:
 		values = collect(v, func(i int) bool { return v.Ints[i] != 0 })
 	case *time.Time:
@@ -144,148 +143,4 @@ func collect[T any](v *column.Vector, at func(int) T) []T {
 		values[i] = at(i)
 	}
 	return values
-}
-
-// build makes a kernel's result from f(row), which it does not ask about rows
-// marked in nulls. It checks each value against the range of the node's type.
-func build[T scalar](in batch, nulls []bool, f func(row int) (T, error)) (*column.Vector, error) {
-	t := in.node.t
-	out := column.New(t.Type)
-	put, loan := writer[T](t, out, in.rows), Loan{Meter: in.node.meter}
-	defer loan.End()
-	watched := loan.Meter != nil && slices.ContainsFunc(in.args, func(v *column.Vector) bool { return len(v.Offsets) > 0 })
-	for row := range in.rows {
-		// A text may be slow to make or to search. Growing the result copies it.
-		if size := 2 * textBytes(out); size > loan.bytes+meterStep || watched && row%watchEvery == 0 {
-			if err := loan.Add(max(size-loan.bytes, 0)); err != nil {
-				return nil, err
-			}
-		}
-		err := errNull
-		if len(nulls) == 0 || !nulls[row] {
-			var value T
-			if value, err = f(row); err == nil {
-				if err = put(row, value); err == nil {
-					continue
-				}
-			}
-		}
-		if !errors.Is(err, errNull) && !in.node.lenient {
-			return nil, in.fault(row, err)
-		}
-		if nulls == nil {
-			nulls = make([]bool, in.rows)
-		}
-		nulls[row] = true
-		if out.Len() == row {
-			out.AppendNull()
-		}
-	}
-	if len(out.Nulls) == 0 { // appended rows keep their own marks
-		out.Nulls = nulls
-	}
-	return out, nil
-}
-
-// writer returns the function that stores a row of out. Numbers are written
-// into place; other values are appended.
-func writer[T scalar](t valueType, out *column.Vector, rows int) func(int, T) error {
-	var put any
-	switch any((*T)(nil)).(type) {
-	case *bool:
-		out.Ints = make([]int64, rows)
-		put = func(row int, x bool) error { out.Ints[row] = int64(bit(x)); return nil }
-	case *int64:
-		out.Ints = make([]int64, rows)
-		least, most := t.narrowBounds()
-		put = func(row int, x int64) error {
-			if x < least || x > most {
-				return errOverflow
-			}
-			out.Ints[row] = x
-			return nil
-		}
-	case *float64:
-		out.Floats = make([]float64, rows)
-		put = func(row int, x float64) error {
-			if t.flavor == flavorReal {
-				x = float64(float32(x))
-			}
-			if math.IsInf(x, 0) || math.IsNaN(x) {
-				return errNull
-			}
-			out.Floats[row] = x
-			return nil
-		}
-	case *wide:
-		put = wideWriter(t, out, rows)
-	case *time.Time:
-		out.Ints = make([]int64, rows)
-		put = func(row int, x time.Time) (err error) { out.Ints[row], err = fromTime(x); return err }
-	case *interval:
-		out.Wides = make([]wide, rows)
-		put = func(row int, x interval) (err error) { out.Wides[row], err = x.pack(); return err }
-	default:
-		return func(_ int, x T) error { return appendValue(out, x) }
-	}
-	return put.(func(int, T) error)
-}
-
-func wideWriter(t valueType, out *column.Vector, rows int) func(int, wide) error {
-	narrow := t.Layout() == column.InInts
-	if narrow {
-		out.Ints = make([]int64, rows)
-	} else {
-		out.Wides = make([]wide, rows)
-	}
-	return func(row int, x wide) error {
-		switch {
-		case !t.holds(x):
-			return errOverflow
-		case narrow:
-			out.Ints[row] = int64(x.Lo)
-		default:
-			out.Wides[row] = x
-		}
-		return nil
-	}
-}
-
-// textBytes returns the size of what can grow without bound in a flat vector.
-func textBytes(v *column.Vector) int {
-	if v.Items != nil {
-		return v.Items.Size()
-	}
-	return len(v.Data)
-}
-
-func appendValue[T scalar](out *column.Vector, value T) error {
-	if textBytes(out) > maxVectorBytes {
-		return errTooMuch
-	}
-	switch x := any(value).(type) {
-	case string:
-		if len(x) > maxValueBytes {
-			return errTooLong
-		}
-		out.AppendString(x)
-		return nil
-	case cell:
-		out.AppendRow(x.v, x.row)
-		return nil
-	case list:
-		for item := x.from; item < x.to; item++ {
-			out.Items.AppendRow(x.items, item)
-		}
-	case []string:
-		for _, item := range x {
-			out.Items.AppendString(item)
-		}
-	case []cell:
-		for _, item := range x {
-			out.Items.AppendRow(item.v, item.row)
-		}
-	}
-	out.EndRow()
-	return nil
 }

@@ -17,12 +17,6 @@ func likeFunctions() family {
 }
 
 func like(anyCase bool) function {
-	fold := func(s string) string {
-		if anyCase {
-			return strings.ToLower(s)
-		}
-		return s
-	}
 	return func(c *call) *node {
 		escape := ""
 		if len(c.args) == 3 {
@@ -32,16 +26,23 @@ func like(anyCase bool) function {
 			c.args = c.args[:2]
 		}
 		return c.pick(settingLast(c, func(pattern string) (func(string) (bool, error), error) {
-			matches, err := likeMatcher(fold(pattern), fold(escape), c.scope.Meter)
-			return func(s string) (bool, error) { return matches(fold(s)) }, err
+			if anyCase {
+				return likeMatcher(strings.ToLower(pattern), strings.ToLower(escape), true, c.scope.Meter)
+			}
+			return likeMatcher(pattern, escape, false, c.scope.Meter)
 		}))
 	}
 }
 
-func likeMatcher(pattern, escape string, meter Meter) (func(string) (bool, error), error) {
-	if !strings.ContainsAny(pattern, "_"+escape) {
-		parts := strings.Split(pattern, "%")
-		return func(s string) (bool, error) { return containsInOrder(s, parts), nil }, nil
+func likeMatcher(pattern, escape string, lower bool, meter Meter) (func(string) (bool, error), error) {
+	const longestFolded = 100 // past this, the pattern is not worth an automaton
+	if parts := strings.Split(pattern, "%"); !strings.ContainsAny(pattern, "_"+escape) && (!lower || len(pattern) > longestFolded) {
+		return func(s string) (bool, error) {
+			if lower {
+				s = strings.ToLower(s)
+			}
+			return containsInOrder(s, parts), nil
+		}, nil
 	}
 	var source strings.Builder
 	escaped := false
@@ -50,7 +51,7 @@ func likeMatcher(pattern, escape string, meter Meter) (func(string) (bool, error
 		case !escaped && string(r) == escape:
 			escaped = true
 		case !escaped && r == '%':
-			source.WriteString(".*")
+			source.WriteString("(?:.*)")
 		case !escaped && r == '_':
 			source.WriteString(".")
 		default:
@@ -61,8 +62,14 @@ func likeMatcher(pattern, escape string, meter Meter) (func(string) (bool, error
 	if escaped {
 		return nil, errors.New("the pattern ends with the escape character")
 	}
-	re, err := compilePattern("(?s)^"+source.String()+"$", meter)
-	return re.matches, err
+	// Without the anchors that .* makes needless, a search ends at its match.
+	whole := strings.TrimSuffix(strings.TrimPrefix("^"+source.String()+"$", "^(?:.*)"), "(?:.*)$")
+	re, err := compilePattern("(?s)"+whole, meter)
+	if err != nil {
+		return nil, err
+	}
+	re.lower = lower
+	return re.matches, nil
 }
 
 // containsInOrder reports whether s is the parts with anything between them.

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"time"
 
 	"github.com/millrace/millrace/shared/column"
@@ -50,7 +51,14 @@ func impliedType[T scalar]() valueType {
 func try1[A, R scalar](f func(A) (R, error)) overload {
 	return overload{[]valueType{impliedType[A]()}, impliedType[R](), func(in batch) (*column.Vector, error) {
 		a := unpack[A](in.args[0])
-		return build(in, in.nulls(), func(i int) (R, error) { return f(a[i]) })
+		return buildStrict(in, func(out []R, first int) (_ int, err error) {
+			for i, x := range a[first:][:len(out)] {
+				if out[i], err = f(x); err != nil {
+					return i, err
+				}
+			}
+			return len(out), nil
+		})
 	}}
 }
 
@@ -58,7 +66,14 @@ func try2[A, B, R scalar](f func(A, B) (R, error)) overload {
 	return overload{[]valueType{impliedType[A](), impliedType[B]()}, impliedType[R](), func(in batch) (*column.Vector, error) {
 		a, b := unpack[A](in.args[0]), unpack[B](in.args[1])
 		aMask, bMask := stride(len(a)), stride(len(b))
-		return build(in, in.nulls(), func(i int) (R, error) { return f(a[i&aMask], b[i&bMask]) })
+		return buildStrict(in, func(out []R, first int) (_ int, err error) {
+			for i := range out {
+				if out[i], err = f(a[(first+i)&aMask], b[(first+i)&bMask]); err != nil {
+					return i, err
+				}
+			}
+			return len(out), nil
+		})
 	}}
 }
 
@@ -107,4 +122,36 @@ func (o overload) accepts(args []*node, parsingLiterals bool) bool {
 		}
 	}
 	return true
+}
+
+// steady makes a function of a time, whose value changes only at multiples of width,
+// compute once for each run of rows between two. Events are mostly in order of time.
+func (o overload) steady(place int, width int64) overload {
+	each := o.kernel
+	o.kernel = func(in batch) (*column.Vector, error) {
+		times, alone := in.args[place], true
+		for i, v := range in.args {
+			alone = alone && (i == place || v.Len() == 1) && len(v.Nulls) == 0
+		}
+		if !alone || width <= 1 {
+			return each(in)
+		}
+		firsts, runs := column.New(times.Type), make([]uint32, in.rows)
+		var start int64
+		for row, t := range times.Ints {
+			if row == 0 || t < start || uint64(t-start) >= uint64(width) {
+				start = floorDivide(t, width) * width // if that wraps around, each such row is a run
+				firsts.AppendInt(t)
+			}
+			runs[row] = uint32(len(firsts.Ints) - 1)
+		}
+		in.args, in.rows = slices.Clone(in.args), firsts.Len()
+		in.args[place] = firsts
+		values, err := each(in)
+		if err != nil {
+			return nil, err
+		}
+		return values.Take(runs), nil
+	}
+	return o
 }

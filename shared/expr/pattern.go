@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -15,13 +17,19 @@ const (
 	instructionBytes = 128
 	// stepWork is how many instructions times characters a search may take between two looks at the meter.
 	stepWork = 1 << 20
+	// A pattern gets an automaton once it has searched so many bytes.
+	automatonAfter = 16 << 10
 )
 
 // pattern is a regular expression whose long searches end with their query.
 type pattern struct {
 	re    *regexp.Regexp
 	meter Meter
-	step  int // characters
+	step  int  // characters
+	lower bool // matches reads texts in lower case
+
+	searched  atomic.Int64
+	automaton func() *automaton
 }
 
 func compilePattern(source string, meter Meter) (*pattern, error) {
@@ -37,7 +45,25 @@ func compilePattern(source string, meter Meter) (*pattern, error) {
 		return nil, err
 	}
 	re, err := regexp.Compile(source)
-	return &pattern{re, meter, stepWork / size}, err
+	p := &pattern{re: re, meter: meter, step: stepWork / size}
+	p.automaton = sync.OnceValue(func() (a *automaton) {
+		if prog, err := syntax.Compile(tree.Simplify()); err == nil {
+			a = newAutomaton(prog, p.lower)
+		}
+		if a == nil || (&Loan{Meter: meter}).Add(4*len(a.next)) != nil {
+			return nil
+		}
+		return a
+	})
+	return p, err
+}
+
+// automatonFor returns nil while making one would not pay, and if there can be none.
+func (p *pattern) automatonFor(s string) *automaton {
+	if p.searched.Load() < automatonAfter && p.searched.Add(int64(len(s)+1)) < automatonAfter {
+		return nil
+	}
+	return p.automaton()
 }
 
 // instructions estimates the size of a compiled pattern.
@@ -56,6 +82,12 @@ func instructions(tree *syntax.Regexp) int {
 }
 
 func (p *pattern) matches(s string) (bool, error) {
+	if a := p.automatonFor(s); a != nil {
+		return a.matches(s), nil
+	}
+	if p.lower {
+		s = strings.ToLower(s)
+	}
 	if p.meter == nil || len(s) <= p.step {
 		return p.re.MatchString(s), nil
 	}
@@ -65,6 +97,11 @@ func (p *pattern) matches(s string) (bool, error) {
 
 // find returns the offsets of the first match and its groups, or nil.
 func (p *pattern) find(s string) ([]int, error) {
+	if prefix, _ := p.re.LiteralPrefix(); prefix == "" { // or regexp is as quick to tell that there is no match
+		if a := p.automatonFor(s); a != nil && !a.matches(s) {
+			return nil, nil
+		}
+	}
 	if p.meter == nil || len(s) <= p.step {
 		return p.re.FindStringSubmatchIndex(s), nil
 	}

@@ -3,6 +3,7 @@ package expr
 import (
 	"crypto/md5"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"math"
@@ -101,7 +102,13 @@ func joinText(parts []cell, separator []byte) (string, error) {
 
 func upper(s string) string { return strings.ReplaceAll(strings.ToUpper(s), "ß", "ẞ") }
 
-func characters(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+func characters(s string) int64 {
+	plain := 0
+	for plain+8 <= len(s) && binary.LittleEndian.Uint64([]byte(s[plain:plain+8]))&0x8080808080808080 == 0 { // all ASCII
+		plain += 8
+	}
+	return int64(plain + utf8.RuneCountInString(s[plain:]))
+}
 
 func position(s, part string) int64 {
 	if at := strings.Index(s, part); at >= 0 {
@@ -205,6 +212,13 @@ func reverse(s string) string {
 }
 
 func splitPart(s, separator string, number int64) string {
+	if number > 0 && separator != "" {
+		for ; number > 1 && s != ""; number-- {
+			_, s, _ = strings.Cut(s, separator)
+		}
+		s, _, _ = strings.Cut(s, separator)
+		return s
+	}
 	parts := strings.Split(s, separator)
 	if i, ok := subscript(number, int64(len(parts))); ok {
 		return parts[i]

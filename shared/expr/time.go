@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"strings"
@@ -52,7 +53,7 @@ func clock(t valueType) function {
 
 func partOverloads(name string) (candidates []overload) {
 	if part := timePart(name); part != nil {
-		candidates = append(candidates, try1(func(micros int64) (int64, error) { return int64(part(toTime(micros))), nil }).taking(timestampType))
+		candidates = append(candidates, try1(func(micros int64) (int64, error) { return int64(part(toTime(micros))), nil }).taking(timestampType).steady(0, stepOf(name)))
 	}
 	if part := intervalPart(name); part != nil {
 		candidates = append(candidates, pure1(part))
@@ -74,11 +75,18 @@ func datePart(c *call) *node {
 	return c.pick(candidates...)
 }
 
+// stepOf returns a length of time at whose multiples alone a part of a time changes, or a unit begins.
+func stepOf(name string) int64 { return cmp.Or(unitNamed(name).micros, microsPerDay) }
+
 func dateTrunc(c *call) *node {
+	step := int64(1)
+	if unit := c.args[0]; unit.isTextLiteral() {
+		step = stepOf(unitName(c.constantText(0)))
+	}
 	return c.pick(settingFirst(c, func(name string) (func(int64) (int64, error), error) {
 		unit, err := parseUnit(name)
 		return func(micros int64) (int64, error) { return defaultBucket(unit, micros) }, err
-	}).taking(stringType, timestampType).giving(timestampType))
+	}).taking(stringType, timestampType).giving(timestampType).steady(1, step))
 }
 
 func dateDiff(c *call) *node {

@@ -16,7 +16,11 @@ func timeFormatFunctions() family {
 			if c.args[1].t.isTime() {
 				c.args[0], c.args[1] = c.args[1], c.args[0]
 			}
-			return c.pick(settingLast(c, timeFormatter))
+			step := int64(1)
+			if c.args[1].isTextLiteral() {
+				step = stepOfFormat(c.constantText(1))
+			}
+			return c.pick(settingLast(c, timeFormatter).steady(0, step))
 		}),
 		"strptime":     arity(2, 2, timeParser(func(err error) error { return err })),
 		"try_strptime": arity(2, 2, timeParser(func(error) error { return errNull })),
@@ -57,6 +61,23 @@ func translateFormat(format string, parsing bool) (_ string, err error) {
 		err = fmt.Errorf("%s is not a known directive", directive)
 		return ""
 	}), err
+}
+
+// stepOfFormat is stepOf for the finest part that a format shows.
+func stepOfFormat(format string) int64 {
+	step := int64(microsPerDay)
+	for _, directive := range timeDirective.FindAllString(format, -1) {
+		switch letter := directive[len(directive)-1:]; {
+		case strings.Contains("aAwudbhBmyYGjUVWFxzZ%", letter):
+		case strings.Contains("HIp", letter):
+			step = min(step, microsPerHour)
+		case letter == "M":
+			step = min(step, microsPerMinute)
+		default:
+			return 1
+		}
+	}
+	return step
 }
 
 func timeFormatter(format string) (func(time.Time) (string, error), error) {
