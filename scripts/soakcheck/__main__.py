@@ -3,7 +3,7 @@
 Every answer must count each request that was acknowledged before its query, once and whole, and
 nothing that was unsent. Calls may be refused only while a fault is on, and all must be well again
 within a minute. In the last third no role is restarted, and memory, goroutines, open files and
-disk must level off. CONTRIBUTING.md has the rules.
+disk must level off. docs/testing.md has the rules.
 """
 
 import argparse
