@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/master"
+	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/store"
@@ -35,7 +36,7 @@ func Open(ctx context.Context, s store.Store, d *view.Dataset) (*Handle, error) 
 	if err := backup.CheckRestored(ctx, s); err != nil {
 		return nil, err
 	}
-	all, err := schema.Register(ctx, s, d.Name, d.Schema)
+	all, err := Register(ctx, s, d.Name, d.Schema)
 	if err != nil {
 		return nil, d.At.Errorf("dataset %s: %w", d.Name, err)
 	}
@@ -47,6 +48,25 @@ func Open(ctx context.Context, s store.Store, d *view.Dataset) (*Handle, error) 
 		Dataset: d, Store: s, Snapshots: snapshots,
 		Master: master.Events(s, d.Name, all), Rejects: master.Rejects(s, d.Name),
 	}, nil
+}
+
+// Register is schema.Register, but refuses a new field that would let events slip past a rule.
+func Register(ctx context.Context, s store.Store, name string, declared schema.Schema) (schema.Schema, error) {
+	added, err := schema.Added(ctx, s, name, declared)
+	var list rules.List
+	if len(added) > 0 {
+		list, err = rules.Book{Store: s, Dataset: name}.Read(ctx)
+	}
+	if err != nil {
+		return schema.Schema{}, err
+	}
+	for _, rule := range list {
+		if fields := rules.Lookalikes(rule.Where, added); fields != nil {
+			return schema.Schema{}, fmt.Errorf("the field %s would take a file's column that the rule %s seeks in _extra under another spelling, "+
+				"and those events would count again: give the field the rule's key as its path, or withdraw the rule and make it anew on the field", fields[0], rule.ID)
+		}
+	}
+	return schema.Register(ctx, s, name, declared)
 }
 
 // Archive returns how far master data reaches now.

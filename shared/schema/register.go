@@ -25,6 +25,17 @@ func Register(ctx context.Context, s store.Store, dataset string, declared Schem
 	return registered, nil
 }
 
+// Added returns the declared fields that a dataset's stored schema lacks.
+func Added(ctx context.Context, s store.Store, dataset string, declared Schema) ([]Field, error) {
+	stored, _, err := latest(ctx, s, prefixOf(dataset))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the schema of dataset %q: %w", dataset, err)
+	}
+	return slices.DeleteFunc(slices.Clone(declared.Fields), func(f Field) bool {
+		return slices.ContainsFunc(stored.Fields, func(old Field) bool { return old.Name == f.Name })
+	}), nil
+}
+
 func prefixOf(dataset string) string { return "schemas/" + dataset + "/" }
 
 func register(ctx context.Context, s store.Store, prefix string, declared Schema) (Schema, error) {

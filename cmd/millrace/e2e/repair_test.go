@@ -293,6 +293,20 @@ func TestRulesAndErasuresFollowAKeyIntoItsField(t *testing.T) {
 	}
 }
 
+func TestAFieldCannotTakeAColumnFromARule(t *testing.T) {
+	const file = "at,price,Tier\n2024-05-01T10:00:00Z,100,test\n2024-05-01T10:00:00Z,1,gold\n"
+	s := startServer(t, tillConfig)
+	s.post(tillPath+"/events?missing=who", file, "Content-Type", "text/csv").expect(http.StatusOK)
+	s.post(tillPath+"/rules", `{"where": "_extra->>'Tier' = 'test'"}`).expect(http.StatusOK)
+	s.stop()
+	if err := s.start(rewrite(tillConfig, "price: int", "price: int, tier: string")); err == nil || !strings.Contains(err.Error(), "the rule's key as its path") {
+		t.Fatalf("the start gave %v", err)
+	}
+	s.restart(rewrite(tillConfig, "price: int", "price: int, tier: {type: string, path: Tier}"))
+	s.post(tillPath+"/events?missing=who", file, "Content-Type", "text/csv").expect(http.StatusOK)
+	s.takings(2, 2)
+}
+
 func TestAnErasureNamesAFieldThatItsKeyResembles(t *testing.T) {
 	const file = "at,price,Email\n2024-05-01T10:00:00Z,100,a@example.com\n2024-05-01T10:00:00Z,1,b@example.com\n"
 	s := startServer(t, tillConfig)

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/dataset"
 	"github.com/millrace/millrace/shared/schema"
 	"github.com/millrace/millrace/shared/store"
 )
@@ -65,7 +66,7 @@ func (readOnly) Create(context.Context, string, io.ReadSeeker, int64) error { re
 // checkSchema rehearses a registration and, if that fails, does so part by part to find the line at fault.
 func checkSchema(ctx context.Context, s readOnly, d config.Dataset) error {
 	try := func(fields ...schema.Field) error {
-		_, err := schema.Register(ctx, s, d.Name, schema.Schema{Time: d.Schema.Time, Fields: fields})
+		_, err := dataset.Register(ctx, s, d.Name, schema.Schema{Time: d.Schema.Time, Fields: fields})
 		return err
 	}
 	whole := try(d.Schema.Fields...)
