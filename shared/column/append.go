@@ -85,7 +85,7 @@ func (v *Vector) AppendBytes(b []byte) {
 
 // AppendString adds a row to a flat vector laid out in Data.
 func (v *Vector) AppendString(s string) {
-	v.Data = append(v.Data, s...)
+	v.Data = append(Reserve(v.Data, len(s)), s...)
 	v.EndRow()
 }
 

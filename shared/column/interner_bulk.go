@@ -200,10 +200,18 @@ func (in *Interner) findFar(out []uint32, texts [][]byte) {
 	for _, tag := range tags {
 		touched += slots[in.home(tag)].code
 	}
+	var places [step]uint32
+	long := 0
 	for _, tag := range tags {
-		if s := &slots[in.home(tag)]; s.tag&lengthMask == lengthMask {
-			touched += uint32(data[s.word>>32])
+		for at := in.home(tag); tag&lengthMask == lengthMask && slots[at].code != 0; at = (at + 1) & (len(slots) - 1) {
+			if slots[at].tag == tag {
+				places[long], long = uint32(slots[at].word>>32), long+1
+				break
+			}
 		}
+	}
+	for _, place := range places[:long] {
+		touched += uint32(data[place]) + uint32(data[place+8])
 	}
 	in.touched = touched
 	for i, b := range texts {

@@ -1,5 +1,7 @@
 package column
 
+import "slices"
+
 // Slice returns rows [from, to) without copying.
 func (v *Vector) Slice(from, to int) *Vector {
 	out := v.window(from, to)
@@ -58,6 +60,13 @@ func (v *Vector) FlatIn(scratch *Vector) *Vector {
 func (v *Vector) Compact() *Vector {
 	out := New(v.Type)
 	rows := v.Len()
+	if v.Items != nil && v.Items.Dict != nil && rows > 0 {
+		out.Items, out.Nulls = v.Items.Slice(int(v.Offsets[0]), int(v.Offsets[rows])).Compact(), slices.Clone(v.Nulls)
+		for _, offset := range v.Offsets {
+			out.Offsets = append(out.Offsets, offset-v.Offsets[0])
+		}
+		return out
+	}
 	if v.Dict == nil || rows == 0 || v.Dict.Len() > 8*rows {
 		out.Append(v)
 		return out
@@ -88,6 +97,18 @@ func (v *Vector) Compact() *Vector {
 
 // Unnest returns the items of a vector of lists, and the row that each is from.
 func (v *Vector) Unnest() (items *Vector, owners []uint32) {
+	if v.Dict == nil && v.Len() > 0 {
+		// Each row marks where its items start, and the marks add up to the owners.
+		first, last := v.Offsets[0], v.Offsets[v.Len()]
+		owners = make([]uint32, last-first+1)
+		for _, start := range v.Offsets[1:] {
+			owners[start-first]++
+		}
+		for i := 1; i < len(owners); i++ {
+			owners[i] += owners[i-1]
+		}
+		return v.Items.Slice(int(first), int(last)), owners[:last-first]
+	}
 	total := 0
 	for row := range v.Len() {
 		_, from, to := v.List(row)

@@ -10,39 +10,59 @@ import (
 )
 
 // buildStrict is build for a function that is null where an argument is. fill computes
-// the rows from first on, and stops at one that fails. Numbers are first tried all at once.
+// the rows from first on, and stops at one that fails. Results of a fixed size are made many at a time.
 func buildStrict[T scalar](in batch, fill func(out []T, first int) (int, error)) (*column.Vector, error) {
-	nulls := in.nulls()
-	if in.rows > 1 && isNumber[T]() && in.node.t.flavor != flavorReal && !slices.ContainsFunc(in.args, func(v *column.Vector) bool { return len(v.Offsets) > 2 || textBytes(v) > 256 }) {
-		if values := make([]T, in.rows); fillAll(values, nulls, fill) {
-			if out := adopt(in.node.t, values); out != nil {
-				out.Nulls = nulls
-				return out, nil
-			}
+	if in.rows > 1 && isFixed[T]() && in.node.t.flavor != flavorReal {
+		values := make([]T, in.rows)
+		nulls, err := fillAll(in, values, fill)
+		if err != nil {
+			return nil, err
+		}
+		if out := adopt(in.node.t, values); out != nil {
+			out.Nulls = nulls
+			return out, nil
 		}
 	}
 	one := make([]T, 1)
-	return build(in, nulls, func(row int) (T, error) {
+	return build(in, in.nulls(), func(row int) (T, error) {
 		_, err := fill(one, row)
 		return one[0], err
 	})
 }
 
-func isNumber[T scalar]() bool {
+func isFixed[T scalar]() bool {
 	switch any((*T)(nil)).(type) {
-	case *int64, *float64, *wide:
+	case *bool, *int64, *float64, *wide:
 		return true
 	}
 	return false
 }
 
-// fillAll reports whether all rows but the null ones, which it leaves zero, have a value.
-func fillAll[T scalar](values []T, nulls []bool, fill func([]T, int) (int, error)) bool {
-	for row := 0; row < len(values); row++ {
-		done, err := fill(values[row:], row)
-		if row += done; err != nil && (len(nulls) == 0 || !nulls[row]) {
-			return false
+// fillAll computes every row, and leaves the null ones zero.
+func fillAll[T scalar](in batch, values []T, fill func([]T, int) (int, error)) (nulls []bool, err error) {
+	nulls, watched := in.nulls(), in.watched()
+	for row := 0; row < len(values); {
+		end := len(values)
+		if watched { // a text may be slow to search, so a null one is not worth computing either
+			end = min(row+watchEvery, end)
+			if at := slices.Index(nulls[min(row, len(nulls)):min(end, len(nulls))], true); at == 0 {
+				row++
+				continue
+			} else if at > 0 {
+				end = row + at
+			}
+			if err := in.node.meter(0); err != nil {
+				return nil, err
+			}
 		}
+		done, err := fill(values[row:end], row)
+		if row += done; err == nil {
+			continue
+		}
+		if nulls = column.Extend(nulls, len(values)); !nulls[row] && !errors.Is(err, errNull) && !in.node.lenient {
+			return nil, in.fault(row, err)
+		}
+		nulls[row], row = true, row+1
 	}
 	var zero T
 	for row, null := range nulls {
@@ -50,13 +70,23 @@ func fillAll[T scalar](values []T, nulls []bool, fill func([]T, int) (int, error
 			values[row] = zero
 		}
 	}
-	return true
+	return nulls, nil
+}
+
+// watched reports whether the meter should be asked between rows, since each may take long.
+func (in batch) watched() bool {
+	return in.node.meter != nil && slices.ContainsFunc(in.args, func(v *column.Vector) bool { return len(v.Offsets) > 2 || textBytes(v) > 256 })
 }
 
 // adopt returns numbers as a vector, or nil unless all are in the range of t and of 64 bits.
 func adopt[T scalar](t valueType, values []T) *column.Vector {
 	out := column.New(t.Type)
 	switch values := any(values).(type) {
+	case []bool:
+		out.Ints = make([]int64, len(values))
+		for i, x := range values {
+			out.Ints[i] = int64(bit(x))
+		}
 	case []int64:
 		out.Ints = values
 	case []float64:
@@ -90,7 +120,7 @@ func build[T scalar](in batch, nulls []bool, f func(row int) (T, error)) (*colum
 	out := column.New(t.Type)
 	put, loan := writer[T](t, out, in.rows), Loan{Meter: in.node.meter}
 	defer loan.End()
-	watched := loan.Meter != nil && slices.ContainsFunc(in.args, func(v *column.Vector) bool { return len(v.Offsets) > 0 })
+	watched := in.watched()
 	for row := range in.rows {
 		// A text may be slow to make or to search. Growing the result copies it.
 		if size := 2 * textBytes(out); size > loan.bytes+meterStep || watched && row%watchEvery == 0 {
@@ -162,6 +192,9 @@ func writer[T scalar](t valueType, out *column.Vector, rows int) func(int, T) er
 	case *interval:
 		out.Wides = make([]wide, rows)
 		put = func(row int, x interval) (err error) { out.Wides[row], err = x.pack(); return err }
+	case *string:
+		out.Offsets = make([]uint32, 1, rows+1)
+		put = func(_ int, x string) error { return appendString(out, x) }
 	default:
 		return func(_ int, x T) error { return appendValue(out, x) }
 	}
@@ -196,17 +229,22 @@ func textBytes(v *column.Vector) int {
 	return len(v.Data)
 }
 
+func appendString(out *column.Vector, x string) error {
+	switch {
+	case len(x) > maxValueBytes:
+		return errTooLong
+	case len(out.Data) > maxVectorBytes:
+		return errTooMuch
+	}
+	out.AppendString(x)
+	return nil
+}
+
 func appendValue[T scalar](out *column.Vector, value T) error {
 	if textBytes(out) > maxVectorBytes {
 		return errTooMuch
 	}
 	switch x := any(value).(type) {
-	case string:
-		if len(x) > maxValueBytes {
-			return errTooLong
-		}
-		out.AppendString(x)
-		return nil
 	case cell:
 		out.AppendRow(x.v, x.row)
 		return nil

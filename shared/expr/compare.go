@@ -75,6 +75,11 @@ func compareRows(in batch, accepted outcomes) []int64 {
 		compareNumbers(out, a.Ints, b.Ints, accepted)
 	case column.InFloats:
 		compareNumbers(out, a.Floats, b.Floats, accepted)
+	case column.InWides:
+		for i := range out {
+			x, y := a.Wides[i&aMask], b.Wides[i&bMask]
+			out[i] = int64(accepted.admit(max(min(2*(bit(x.Hi > y.Hi)-bit(x.Hi < y.Hi))+bit(x.Lo > y.Lo)-bit(x.Lo < y.Lo), 1), -1)))
+		}
 	default:
 		for i := range out {
 			out[i] = int64(accepted.admit(column.Compare(a, i&aMask, b, i&bMask)))

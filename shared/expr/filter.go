@@ -27,7 +27,7 @@ func bit(b bool) int {
 // filter keeps, in place, those of the ascending rows for which n is true.
 // It relies on a null being stored as 0.
 func (n *node) filter(b *column.Block, rows []uint32) ([]uint32, error) {
-	if len(rows) == 0 {
+	if len(rows) == 0 || n.value != nil && n.value.Ints[0] != 0 {
 		return rows, nil
 	}
 	if source, truth := n.truthByCode(b, len(rows)); source != nil {

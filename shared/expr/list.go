@@ -99,13 +99,37 @@ func search(c *call, o overload) *node {
 }
 
 func listContains(c *call) *node {
-	return search(c, overload{result: boolType, kernel: rowwise(func(args []cell) (bool, error) {
+	each := rowwise(func(args []cell) (bool, error) {
 		l := args[0].list()
 		if args[0].null() || args[1].null() && l.length() > 0 {
 			return false, errNull
 		}
 		return l.find(args[1]) > 0, nil
-	})})
+	})
+	return search(c, overload{result: boolType, kernel: func(in batch) (*column.Vector, error) {
+		if lists, x := in.args[0], in.args[1]; x.Len() == 1 && !x.Null(0) && lists.Items.Dict != nil && lists.Items.Dict.Len() <= in.rows && !in.node.confined {
+			return truths(listsWith(lists, cell{x, 0}), in.nulls()), nil
+		}
+		return each(in)
+	}})
+}
+
+// listsWith returns 1 for each list that has x, and compares x with each entry of the items' dictionary once.
+func listsWith(lists *column.Vector, x cell) []int64 {
+	same, first := make([]uint32, lists.Items.Dict.Len()), lists.Offsets[0]
+	for entry := range same {
+		same[entry] = uint32(bit(x.compare(cell{lists.Items.Dict, entry}) == 0))
+	}
+	codes := lists.Items.Codes[first:lists.Offsets[lists.Len()]]
+	before := make([]uint32, len(codes)+1) // how many items are x, up to each
+	for i, code := range codes {
+		before[i+1] = before[i] + same[code]
+	}
+	found := make([]int64, lists.Len())
+	for row := range found {
+		found[row] = int64(bit(before[lists.Offsets[row+1]-first] > before[lists.Offsets[row]-first]))
+	}
+	return found
 }
 
 func listPosition(c *call) *node {

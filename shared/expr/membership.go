@@ -9,15 +9,28 @@ import (
 type index struct {
 	ints   map[int64]uint32
 	others map[string]uint32
+	sieve  *[256]uint64 // has the bit of each text, so that most others need no look-up
 }
 
-func newIndex() index { return index{map[int64]uint32{}, map[string]uint32{}} }
+func newIndex() index { return index{map[int64]uint32{}, map[string]uint32{}, new([256]uint64)} }
+
+func sieveBit(text []byte) (word uint8, mask uint64) {
+	hash := uint32(len(text))
+	for _, c := range text[max(len(text)-4, 0):] {
+		hash = hash<<8 ^ uint32(c)
+	}
+	hash *= 0x9e3779b1
+	return uint8(hash >> 24), 1 << (hash >> 18 & 63)
+}
 
 // add gives a number to a value that is not null, and reports whether the value is new.
 func (x index) add(c cell, number uint32) bool {
 	before := len(x.ints) + len(x.others)
 	if c.v.Type.Layout() == column.InInts {
 		x.ints[c.v.Int(c.row)] = number
+	} else if c.v.Type.Layout() == column.InData {
+		word, mask := sieveBit(c.v.Bytes(c.row))
+		x.others[string(c.v.Bytes(c.row))], x.sieve[word] = number, x.sieve[word]|mask
 	} else {
 		x.others[string(column.AppendKey(nil, c.v, c.row))] = number
 	}
@@ -33,6 +46,10 @@ func (x index) find(v *column.Vector) []uint32 {
 		case v.Null(i):
 		case len(v.Ints) > 0:
 			numbers[i] = x.ints[v.Ints[i]]
+		case v.Type.Layout() == column.InData:
+			if word, mask := sieveBit(v.Bytes(i)); x.sieve[word]&mask != 0 {
+				numbers[i] = x.others[string(v.Bytes(i))]
+			}
 		default:
 			key = column.AppendKey(key[:0], v, i)
 			numbers[i] = x.others[string(key)]

@@ -12,7 +12,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/rivo/uniseg"
+
+	"github.com/millrace/millrace/shared/column"
 )
 
 func stringFunctions() family {
@@ -20,8 +23,8 @@ func stringFunctions() family {
 		"||":                 arity(2, 2, concatenate),
 		"concat":             arity(1, math.MaxInt, concat),
 		"concat_ws":          arity(2, math.MaxInt, concatWithSeparator),
-		"lower lcase":        overloads(pure1(strings.ToLower)),
-		"upper ucase":        overloads(pure1(upper)),
+		"lower lcase":        overloads(recase(strings.ToLower, 'A')),
+		"upper ucase":        overloads(recase(upper, 'a')),
 		"strlen":             overloads(pure1(func(s string) int64 { return int64(len(s)) })),
 		"starts_with prefix": overloads(pure2(strings.HasPrefix)),
 		"ends_with suffix":   overloads(pure2(strings.HasSuffix)),
@@ -53,7 +56,17 @@ func concatenate(c *call) *node {
 	if hasList(c.args) {
 		return joinLists(c, true)
 	}
-	return c.use(pure2(func(a, b string) string { return a + b }))
+	joining := pure2(func(a, b string) string { return a + b })
+	joining.kernel = func(in batch) (*column.Vector, error) {
+		var joined []byte // each row's, until the next
+		a, b := in.args[0], in.args[1]
+		aMask, bMask := stride(a.Len()), stride(b.Len())
+		return build(in, in.nulls(), func(row int) (string, error) {
+			joined = append(append(joined[:0], a.Bytes(row&aMask)...), b.Bytes(row&bMask)...)
+			return unsafecast.String(joined), nil
+		})
+	}
+	return c.use(joining)
 }
 
 func (c *call) argsAsText() []*node {
@@ -100,13 +113,41 @@ func joinText(parts []cell, separator []byte) (string, error) {
 	return text.String(), nil
 }
 
+// recase changes the letter case of texts. If all are ASCII, it flips that of the 26 letters from first on.
+func recase(change func(string) string, first byte) overload {
+	o := pure1(change)
+	each := o.kernel
+	o.kernel = func(in batch) (*column.Vector, error) {
+		v := in.args[0]
+		out := &column.Vector{Type: v.Type, Offsets: v.Offsets, Nulls: in.nulls()}
+		if v.Offsets[0] != 0 || !isASCII(v.Data[:v.Offsets[in.rows]]) {
+			return each(in)
+		}
+		out.Data = make([]byte, v.Offsets[in.rows])
+		for i, c := range v.Data[:len(out.Data)] {
+			out.Data[i] = c ^ byte(bit(c-first < 26))<<5
+		}
+		return out, nil
+	}
+	return o
+}
+
+func isASCII(text []byte) bool { return asciiPrefix(unsafecast.String(text)) == len(text) }
+
+func asciiPrefix(s string) (size int) {
+	for size+8 <= len(s) && binary.LittleEndian.Uint64([]byte(s[size:size+8]))&0x8080808080808080 == 0 {
+		size += 8
+	}
+	for size < len(s) && s[size] < utf8.RuneSelf {
+		size++
+	}
+	return size
+}
+
 func upper(s string) string { return strings.ReplaceAll(strings.ToUpper(s), "ß", "ẞ") }
 
 func characters(s string) int64 {
-	plain := 0
-	for plain+8 <= len(s) && binary.LittleEndian.Uint64([]byte(s[plain:plain+8]))&0x8080808080808080 == 0 { // all ASCII
-		plain += 8
-	}
+	plain := asciiPrefix(s)
 	return int64(plain + utf8.RuneCountInString(s[plain:]))
 }
 

@@ -20,6 +20,9 @@ func (g *grouping) pieces(b *column.Block) ([]piece, error) {
 	if err != nil {
 		return nil, err
 	}
+	if lists.Dict == nil && lists.Offsets[b.Rows]-lists.Offsets[0] <= pieceItems {
+		return []piece{{b, lists}}, nil
+	}
 	var all []piece
 	for start, row, items := 0, 0, 0; row < b.Rows; {
 		_, from, to := lists.List(row)
