@@ -81,7 +81,7 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		}
 		scans = append(scans, ofDay...)
 	}
-	if l := q.Listing; l != nil && l.ByTime && l.Order[0].Descending {
+	if q.NewestFirst() {
 		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
 	}
 	return q.Run(ctx, m.Number, scans, reads)

@@ -72,10 +72,11 @@ func (s *scan) readFile(ctx context.Context, f delta.File, want eventlog.Selecti
 	room := s.layer.options.Memory / 2
 	key := func(name string) string { return s.Master.Key(f) + "#" + name }
 	held, keeping := map[string][]*column.Block{}, map[string][]*column.Block{} // a block for each row group
+	var some []*column.Block
 	want.Columns = slices.DeleteFunc(slices.Clone(want.Columns), func(name string) bool {
 		switch groups, seen := s.layer.columns.Peek(key(name)); {
 		case len(groups) > 0:
-			held[name] = groups
+			held[name], some = groups, groups
 		case !seen:
 			s.layer.columns.Put(key(name))
 		case s.held.Load() < room:
@@ -84,7 +85,7 @@ func (s *scan) readFile(ctx context.Context, f delta.File, want eventlog.Selecti
 		return held[name] != nil
 	})
 	group := 0
-	err := s.Master.ReadFile(ctx, f, want, func(events *column.Block) error {
+	join := func(events *column.Block) error {
 		for name, groups := range keeping {
 			keeping[name] = append(groups, events.Only([]string{name}).Compact())
 			if s.held.Add(int64(keeping[name][group].Size())) > room {
@@ -97,7 +98,15 @@ func (s *scan) readFile(ctx context.Context, f delta.File, want eventlog.Selecti
 		}
 		group++
 		return each(events)
-	})
+	}
+	var err error
+	if len(want.Columns) > 0 || len(held) == 0 {
+		err = s.Master.ReadFile(ctx, f, want, join)
+	} else {
+		for i := 0; i < len(some) && err == nil; i++ {
+			err = join(&column.Block{Rows: some[i].Rows})
+		}
+	}
 	if err == nil {
 		for name, groups := range keeping {
 			s.layer.columns.Put(key(name), groups...)

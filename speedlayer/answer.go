@@ -11,8 +11,6 @@ import (
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/dedupe"
-	"github.com/millrace/millrace/shared/delta"
-	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rollup"
@@ -65,7 +63,7 @@ func (g *generation) answer(ctx context.Context, q *partial.Query) (*partial.Res
 	}
 	var scans []partial.Task
 	if len(w.scanned) > 0 {
-		scans = append(scans, g.scanTask(q, w.scanned, reached, loaded, dedupe.NewRepeats(repeats...)))
+		scans = append(scans, scan{g, q, reached, loaded, dedupe.NewRepeats(repeats...)}.task(w.scanned))
 	}
 	result, err := q.Run(ctx, g.snapshot.Number, scans, w.small)
 	if err != nil {
@@ -83,24 +81,6 @@ func (g *generation) answer(ctx context.Context, q *partial.Query) (*partial.Res
 	result.SnapshotID, result.Coverage = g.snapshot.ID, g.lane.coverage(g.snapshot)
 	result.Lost, err = g.lane.Unaccepted(ctx, reached)
 	return result, err
-}
-
-// scanTask reads the events that the generation had indexed on reaching a position.
-func (g *generation) scanTask(q *partial.Query, spans []calendar.Span, reached eventlog.Progress, loaded []delta.File, repeats dedupe.Repeats) partial.Task {
-	return func(ctx context.Context, into *partial.Sink) error {
-		want := g.excluded.Select(repeats.Select(q.Selection(spans)))
-		add := func(events *column.Block) error { return into.Events(repeats.Drop(g.excluded.Drop(events)), spans) }
-		for _, f := range loaded {
-			if err := g.lane.Master.ReadFile(ctx, f, want, add); err != nil {
-				return err
-			}
-		}
-		lost, err := g.lane.Replay(ctx, g.snapshot.Cut, reached.Cut, want, add)
-		if err == nil && lost > reached.Total().Lost-g.snapshot.Only(g.lane.has).Total().Lost {
-			return problem.Unavailable("cannot scan the recent events of %s, as some have left Kafka and are not archived: is the batch role running?", g.lane.Name)
-		}
-		return err
-	}
 }
 
 // largeBytes makes a part large even if it has few rows, as sets and sketches can.

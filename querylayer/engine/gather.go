@@ -15,7 +15,6 @@ import (
 	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/partial"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/snapshot"
 	"github.com/millrace/millrace/shared/view"
 )
@@ -49,53 +48,67 @@ func parseAsOf(text params.Instant, layer string, now time.Time) (*snapshot.Ref,
 	return &ref, nil
 }
 
-// gather returns partial results that hold each event once.
-//
-// The speed layer goes first and names the snapshot whose cut it starts at.
-// The serving layer can answer for any snapshot, so the two always meet
-// exactly, with no pin to hold and no race with a handoff.
+// shares is the partial results of both layers, which hold each event once.
+type shares struct {
+	speed, batch []*column.Block
+	snapshot     int64 // at whose cut they meet
+	snapshotID   string
+}
+
+func (s shares) all() []*column.Block { return slices.Concat(s.speed, s.batch) }
+
 func (e *Engine) gather(ctx context.Context, q *partial.Query, layer string, meta *Meta) ([]*column.Block, error) {
-	var all partial.Result
-	before := *meta
-	all.Snapshot = partial.Newest
-	take := func(r *partial.Result, share *ViewShare) {
-		all.Blocks, all.Snapshot, all.Lost = append(all.Blocks, r.Blocks...), r.Snapshot, max(all.Lost, r.Lost)
-		all.SnapshotID = r.SnapshotID
-		share.Rows, meta.Scan.Events, meta.Snapshot = share.Rows+r.Rows, meta.Scan.Events+r.Scanned, r.Snapshot
-		share.Cached = share.Cached || r.Cached
-		meta.miss(r.Missing)
+	s, err := e.askLayers(ctx, q, q, layer, meta)
+	return s.all(), err
+}
+
+// askLayers asks the speed layer first, which names the snapshot whose cut it starts
+// at. The serving layer can answer for any snapshot, so the two always meet
+// exactly, with no pin to hold and no race with a handoff.
+func (e *Engine) askLayers(ctx context.Context, q, ofServing *partial.Query, layer string, meta *Meta) (shares, error) {
+	s, before, lost := shares{snapshot: partial.Newest}, *meta, int64(0)
+	take := func(r *partial.Result, share *ViewShare) []*column.Block {
+		s.snapshot, s.snapshotID, lost = r.Snapshot, r.SnapshotID, max(lost, r.Lost)
+		meta.count(r, share)
+		return r.Blocks
 	}
 	if layer != batchLayer && q.AsOf == nil {
 		switch recent, err := e.Speed.Partial(ctx, q); {
 		case err == nil:
-			take(recent, &meta.Speed)
+			s.speed = take(recent, &meta.Speed)
 		case q.AllowStale && layer == bothLayers && ctx.Err() == nil && problem.From(err).Status == http.StatusServiceUnavailable:
 			meta.miss("all events past the snapshot: " + err.Error())
 		default:
-			return nil, err
+			return s, err
 		}
 	}
 	if layer != speedLayer {
-		older, err := e.Serving.Partial(ctx, q, all.Snapshot)
-		if err != nil && e.overtaken(ctx, q, all.Snapshot, err) {
+		older, err := e.Serving.Partial(ctx, ofServing, s.snapshot)
+		if err != nil && e.overtaken(ctx, q, s.snapshot, err) {
 			*meta = before
-			return e.gather(ctx, q, layer, meta)
+			return e.askLayers(ctx, q, ofServing, layer, meta)
 		} else if err != nil {
-			return nil, err
+			return s, err
 		}
-		if all.Snapshot != partial.Newest && older.SnapshotID != all.SnapshotID {
-			return nil, problem.Unavailable("the serving layer's snapshot %d is not the speed layer's snapshot %d: do all roles use the same store?", older.Snapshot, all.Snapshot)
+		if s.snapshot != partial.Newest && older.SnapshotID != s.snapshotID {
+			return s, problem.Unavailable("the serving layer's snapshot %d is not the speed layer's snapshot %d: do all roles use the same store?", older.Snapshot, s.snapshot)
 		}
-		take(older, &meta.Batch)
+		s.batch = take(older, &meta.Batch)
 	}
-	if all.Lost > 0 {
-		loss := fmt.Sprintf("up to %d events that were lost, as they left Kafka, or were damaged in the log, before they were archived", all.Lost)
+	if lost > 0 {
+		loss := fmt.Sprintf("up to %d events that were lost, as they left Kafka, or were damaged in the log, before they were archived", lost)
 		if !q.AllowStale {
-			return nil, problem.Unavailable("the dataset %s lacks %s: run `millrace accept-loss %[1]s` to go on without them, or set allow_stale", q.DatasetName, loss)
+			return s, problem.Unavailable("the dataset %s lacks %s: run `millrace accept-loss %[1]s` to go on without them, or set allow_stale", q.DatasetName, loss)
 		}
 		meta.miss(loss)
 	}
-	return all.Blocks, nil
+	return s, nil
+}
+
+func (m *Meta) count(r *partial.Result, share *ViewShare) {
+	share.Rows, share.Cached = share.Rows+r.Rows, share.Cached || r.Cached
+	m.Scan.Events, m.Snapshot = m.Scan.Events+r.Scanned, r.Snapshot
+	m.miss(r.Missing)
 }
 
 // overtaken reports whether a snapshot may have failed because an erasure has deleted it.
@@ -111,14 +124,6 @@ func (m *Meta) miss(what string) {
 	if what != "" && !slices.Contains(m.Missing, what) {
 		m.Missing = append(m.Missing, what)
 	}
-}
-
-// mergeInto adds the layers' partial results to a table.
-func mergeInto(table *rollup.Table, q *partial.Query, blocks []*column.Block) error {
-	if len(q.Rollup.Keys()) == 0 {
-		table.AddEmpty(nil, 1) // a total is one row, even over no events
-	}
-	return q.Merge(table, blocks)
 }
 
 type noCache struct{}

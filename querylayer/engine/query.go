@@ -25,24 +25,27 @@ func (e *Engine) Query(ctx context.Context, params *Params) (*Answer, error) {
 // periods holds the partial results of the range asked for and, with compare, of the earlier one.
 type periods struct{ current, previous []*column.Block }
 
-func (e *Engine) execute(ctx context.Context, p *plan) (answer *Answer, err error) {
-	answer = &Answer{Meta: Meta{View: p.view.Name}}
-	p.describe(&answer.Meta)
-	var parts periods
-	if parts.current, err = e.gather(ctx, p.query, p.Layer, &answer.Meta); err != nil {
+// gatherPeriods asks the layers for each period.
+func (e *Engine) gatherPeriods(ctx context.Context, p *plan, ofServing *partial.Query, meta *Meta) (current, previous shares, err error) {
+	if current, err = e.askLayers(ctx, p.query, ofServing, p.Layer, meta); err == nil && p.shift != nil {
+		previous, err = e.askLayers(ctx, p.query.Over(p.shift.earlier), ofServing.Over(p.shift.earlier), p.Layer, meta)
+	}
+	return current, previous, err
+}
+
+func (e *Engine) gatherAll(ctx context.Context, p *plan, meta *Meta) (periods, error) {
+	current, previous, err := e.gatherPeriods(ctx, p, p.query, meta)
+	return periods{current.all(), previous.all()}, err
+}
+
+func (e *Engine) execute(ctx context.Context, p *plan) (*Answer, error) {
+	answer, gather := &Answer{Meta: Meta{View: p.view.Name}}, e.gatherAll
+	if p.describe(&answer.Meta); p.Top != nil {
+		gather = e.gatherLeaders
+	}
+	parts, err := gather(ctx, p, &answer.Meta)
+	if err != nil {
 		return nil, err
-	}
-	if p.shift != nil {
-		earlier := *p.query
-		earlier.Span = p.shift.earlier
-		if parts.previous, err = e.gather(ctx, &earlier, p.Layer, &answer.Meta); err != nil {
-			return nil, err
-		}
-	}
-	if p.Top != nil {
-		if parts, err = e.keepLeaders(p, parts); err != nil {
-			return nil, err
-		}
 	}
 	if p.buckets != nil {
 		answer.Zone = p.zone
@@ -67,8 +70,8 @@ func (e *Engine) execute(ctx context.Context, p *plan) (answer *Answer, err erro
 // rows merges the partial results of q, which is the plan's query or that
 // without buckets, into a row for each group of either period.
 func (e *Engine) rows(p *plan, q *partial.Query, parts periods) (*column.Block, error) {
-	current := q.Rollup.NewTable()
-	if err := mergeInto(current, q, parts.current); err != nil {
+	current, err := q.Merged(parts.current)
+	if err != nil {
 		return nil, err
 	}
 	keyNames := namesOf(q.Rollup.Keys())
@@ -89,7 +92,7 @@ func (e *Engine) rows(p *plan, q *partial.Query, parts periods) (*column.Block, 
 	}
 	previous := q.Rollup.NewTable()
 	previous.AddEmpty(current.Keys().Columns, current.Groups()) // so that both number their groups alike
-	if err := mergeInto(previous, q, parts.previous); err != nil {
+	if err := q.MergeInto(previous, parts.previous); err != nil {
 		return nil, err
 	}
 	before, err := p.metricsOf(previous)

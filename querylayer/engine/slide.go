@@ -66,7 +66,7 @@ func (e *Engine) slide(ctx context.Context, s Slide, asked *Params, finish func(
 		answer, table := new(Answer), p.query.Rollup.NewTable()
 		blocks, err := e.gather(ctx, p.query, bothLayers, &answer.Meta)
 		if err == nil {
-			err = mergeInto(table, p.query, blocks)
+			err = p.query.MergeInto(table, blocks)
 		}
 		if err == nil {
 			answer.Rows, err = finish(p, table)

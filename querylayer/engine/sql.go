@@ -101,6 +101,9 @@ func (e *Engine) planSQL(text string, now time.Time) (*sqlPlan, error) {
 	if st, err = bindSelect(top, relationOf(scope.Columns, len(scope.Columns))); err == nil {
 		p.outer, err = newStage(st, scope)
 	}
+	if in := p.inner; err == nil && in.limit < 0 && in.offset == 0 && !in.distinct {
+		in.unordered = p.outer.ignoresOrder()
+	}
 	return p, err
 }
 
@@ -182,8 +185,8 @@ func (e *Engine) listing(p *sqlPlan) (*partial.Listing, error) {
 // merge finishes the stage from the layers' shares.
 func (s *stage) merge(q *partial.Query, blocks []*column.Block) (*column.Block, int, error) {
 	if s.grouped {
-		table := q.Rollup.NewTable()
-		if err := mergeInto(table, q, blocks); err != nil {
+		table, err := q.Merged(blocks)
+		if err != nil {
 			return nil, 0, err
 		}
 		return s.finishGroups(table)

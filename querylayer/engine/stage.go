@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/millrace/millrace/shared/aggregate"
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/eventlog"
 	"github.com/millrace/millrace/shared/expr"
@@ -30,6 +31,8 @@ type stage struct {
 	sorters []view.Term // likewise
 	order   []column.Order
 	filter  sql.Expr
+	// unordered is set for a subquery whose order cannot change the result.
+	unordered bool
 }
 
 func newStage(st *statement, scope expr.Scope) (*stage, error) {
@@ -143,6 +146,9 @@ func (s *stage) finish(b *column.Block, ties []string) (rows *column.Block, tota
 			into.Add(t.Name, v)
 		}
 	}
+	if s.unordered {
+		return rows, b.Rows, nil
+	}
 	order := thenBy(s.order, ties...)
 	if s.distinct {
 		sorted := sortable.First(order, b.Rows)
@@ -153,12 +159,17 @@ func (s *stage) finish(b *column.Block, ties []string) (rows *column.Block, tota
 	return rows.Take(pageRows(sortable, order, s.offset, s.limit)), b.Rows, nil
 }
 
+// ignoresOrder reports whether the stage gives the same rows in whatever order it reads its source.
+func (s *stage) ignoresOrder() bool {
+	return s.grouped && !slices.ContainsFunc(s.spec.States, func(state aggregate.Spec) bool { return state.Keep > 0 })
+}
+
 // numberRows gives the rows of a subquery the positions by which sample draws its lots.
 // Their order is the same wherever the events sit, and so is the sample.
 func numberRows(rows *column.Block) {
-	places := column.New(column.Int())
-	for row := range rows.Rows {
-		places.AppendInt(int64(row))
+	places := &column.Vector{Type: column.Int(), Ints: make([]int64, rows.Rows)}
+	for row := range places.Ints {
+		places.Ints[row] = int64(row)
 	}
 	for _, name := range eventlog.PositionColumns() {
 		if rows.Column(name) == nil {

@@ -64,6 +64,9 @@ func checkLaws(t *testing.T, what string, s subject, a, b, c *column.Block) {
 	partlyMerged := s.merge(s.over(b))
 	must(t, partlyMerged.AddEvents(c))
 	must(t, partlyMerged.AddEvents(a))
+	exported := s.over(a)
+	exported.Export()
+	must(t, exported.AddPartial(s.over(b, c).Export()))
 	untouched := s.rollup.NewTable()
 	untouched.AddEmpty(a.Columns[:1], a.Rows)
 	for law, table := range map[string]*rollup.Table{
@@ -73,6 +76,7 @@ func checkLaws(t *testing.T, what string, s subject, a, b, c *column.Block) {
 		"association left":    s.merge(s.merge(s.over(a), s.over(b)), s.over(c)),
 		"association right":   s.merge(s.over(a), s.merge(s.over(b), s.over(c))),
 		"update after merge":  partlyMerged,
+		"merge after export":  exported,
 	} {
 		got, err := s.answers(table)
 		if !errors.Is(err, wantErr) || len(got) != len(want) {

@@ -24,7 +24,7 @@ type State interface {
 	// any is null, which is how an untouched group may be exported.
 	Merge(groups []uint32, stored []*column.Vector) error
 	// Export returns a row for each group. Names are suffixes to the state's
-	// own. The block may share memory with the state, which must not change again.
+	// own. The block may share memory with the state, and is valid until that changes.
 	Export() *column.Block
 	// Size returns the bytes of memory held.
 	Size() int

@@ -13,11 +13,12 @@ import (
 // Cache holds the blocks that are used most. It is safe for concurrent use.
 type Cache struct {
 	entries *otter.Cache[string, []*column.Block]
+	budget  int64
 }
 
 // New returns a cache of at most budget bytes.
 func New(budget int64) *Cache {
-	return &Cache{entries: otter.Must(&otter.Options[string, []*column.Block]{
+	return &Cache{budget: budget, entries: otter.Must(&otter.Options[string, []*column.Block]{
 		MaximumWeight: uint64(max(budget, 1)),
 		Weigher: func(key string, blocks []*column.Block) uint32 {
 			size := 64 + len(key)
@@ -44,6 +45,9 @@ func (c *Cache) Put(key string, blocks ...*column.Block) { c.entries.Set(key, bl
 
 // Drop frees the blocks under key.
 func (c *Cache) Drop(key string) { c.entries.Invalidate(key) }
+
+// Budget returns the most bytes that it holds.
+func (c *Cache) Budget() int64 { return c.budget }
 
 // Size returns the bytes held.
 func (c *Cache) Size() int64 { return int64(c.entries.WeightedSize()) }

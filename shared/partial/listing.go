@@ -52,3 +52,8 @@ func (s *Sink) Wants(extent calendar.Span) bool {
 	}
 	return extent.From <= last
 }
+
+// NewestFirst reports whether the request lists events from the newest back.
+func (r Request) NewestFirst() bool {
+	return r.Listing != nil && r.Listing.ByTime && r.Listing.Order[0].Descending
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/millrace/millrace/shared/admission"
@@ -49,6 +50,7 @@ type Query struct {
 	Rollup   *rollup.Rollup
 	Ticket   *admission.Ticket
 	shortcut *rollup.Shortcut
+	tables   *sync.Map // that its workers filled, by the block that each exported
 }
 
 // Resolve returns what a request reads, or an error if this process's catalog defines that differently.
@@ -68,7 +70,7 @@ func (r Request) Resolve(catalog *view.Catalog) (*view.Dataset, *view.View, erro
 
 // Compile prepares a request for this process's catalog.
 func Compile(r Request, catalog *view.Catalog, ticket *admission.Ticket) (q *Query, err error) {
-	q = &Query{Request: r, Ticket: ticket}
+	q = &Query{Request: r, Ticket: ticket, tables: new(sync.Map)}
 	if q.Dataset, q.View, err = r.Resolve(catalog); err != nil {
 		return nil, err
 	}
@@ -82,6 +84,13 @@ func Compile(r Request, catalog *view.Catalog, ticket *admission.Ticket) (q *Que
 		err = problem.Invalid("%v", err)
 	}
 	return q, err
+}
+
+// Over returns the same question of another range.
+func (q *Query) Over(span calendar.Span) *Query {
+	other := *q
+	other.Span = span
+	return &other
 }
 
 // Split divides the query's range within one day into what view rows answer

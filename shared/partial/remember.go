@@ -2,6 +2,7 @@ package partial
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/millrace/millrace/shared/blockcache"
 	"github.com/millrace/millrace/shared/calendar"
@@ -28,10 +29,13 @@ func (q *Query) Remembered(cache *blockcache.Cache, name string, extent calendar
 		return &Result{Snapshot: counts.Int(0), Rows: counts.Int(1), Scanned: counts.Int(2), Blocks: blocks[1:len(blocks):len(blocks)], Cached: true}, nil
 	}
 	result, err := compute()
-	if err == nil {
-		err = q.condense(result)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(result.Blocks, func(b *column.Block) bool { return int64(b.Size()) > cache.Budget()/4 }) {
+		return result, nil // it would push out the results of many dashboards
+	}
+	if err := q.condense(result); err != nil {
 		return nil, err
 	}
 	counts := &column.Block{Rows: 3}
@@ -40,15 +44,14 @@ func (q *Query) Remembered(cache *blockcache.Cache, name string, extent calendar
 	return result, nil
 }
 
-// condense merges a result's blocks into one.
+// condense merges a result's blocks into one that no table will change.
 func (q *Query) condense(r *Result) error {
-	if len(r.Blocks) < 2 || q.Listing != nil {
+	if len(r.Blocks) == 0 || q.Listing != nil {
 		return nil
 	}
-	table := q.Rollup.NewTable()
-	if err := q.Merge(table, r.Blocks); err != nil {
-		return err
+	table, err := q.Merged(r.Blocks)
+	if err == nil {
+		r.Blocks = []*column.Block{table.Export()}
 	}
-	r.Blocks = []*column.Block{table.Export()}
-	return nil
+	return err
 }

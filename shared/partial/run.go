@@ -11,7 +11,6 @@ import (
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/problem"
-	"github.com/millrace/millrace/shared/rollup"
 	"github.com/millrace/millrace/shared/shard"
 )
 
@@ -96,18 +95,4 @@ func (q *Query) Run(ctx context.Context, snapshot int64, scans, reads []Task) (*
 		return nil, context.Cause(ctx)
 	}
 	return result, nil
-}
-
-// Merge adds partial results to a table, within the query's memory.
-func (q *Query) Merge(table *rollup.Table, blocks []*column.Block) error {
-	memory := q.NewHolding()
-	for _, b := range blocks {
-		if err := table.AddPartial(b); err != nil {
-			return err
-		}
-		if err := memory.GrowTo(table.Size()); err != nil {
-			return err
-		}
-	}
-	return nil
 }

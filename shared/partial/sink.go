@@ -38,7 +38,9 @@ func (s *Sink) export() *column.Block {
 	if s.list != nil {
 		return s.list.rows
 	}
-	return s.table.Export()
+	b := s.table.Export()
+	s.query.tables.Store(b, s.table)
+	return b
 }
 
 // ViewRows takes those rows of the query's view, in one file or part, that start in

@@ -96,19 +96,19 @@ func (g *groups) fitsArray() bool {
 
 var arrays = sync.Pool{New: func() any { return &[]uint32{} }}
 
-// release gives up the index, which is built again if more rows come.
+// release gives up the array, which is built again if more rows come.
 func (g *groups) release() {
 	if spare := g.direct; cap(spare) > 1<<16 {
 		arrays.Put(&spare)
 	}
-	g.direct, g.hashed = nil, nil
+	g.direct = nil
 }
 
 // reindex builds the index anew. Groups keep their numbers.
 func (g *groups) reindex(scratch *scratch) {
 	total := g.wordBits()
 	g.release()
-	g.count = 0
+	g.count, g.hashed = 0, nil
 	switch {
 	case g.fitsArray():
 		if g.direct = []uint32{}; g.cells() > 1<<16 {

@@ -227,7 +227,7 @@ func (t *Table) Keys() *column.Block {
 	return b
 }
 
-// Export returns the partial result. The table must not change again.
+// Export returns the partial result, which is valid until the table changes.
 func (t *Table) Export() *column.Block {
 	t.groups.release()
 	b := t.Keys()
