@@ -29,7 +29,7 @@ func (l *Layer) Partial(ctx context.Context, q *partial.Query, number int64) (*p
 	}
 	result, err := q.Remembered(l.results, m.ID, m.Extent(), func() (*partial.Result, error) {
 		for { // each failure takes a file out of use
-			if result, err := l.compute(ctx, d, q, m); !errors.Is(err, errUnreadable) {
+			if result, err := l.pickAndCompute(ctx, d, q, m); !errors.Is(err, errUnreadable) {
 				return result, err
 			}
 		}
@@ -51,7 +51,25 @@ func coverage(m *snapshot.Manifest, s shard.Shard) shard.Coverage {
 	return c
 }
 
-func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query, m *snapshot.Manifest) (*partial.Result, error) {
+// pickAndCompute finds the times of a short listing's events first, and reads their other columns only there.
+func (l *Layer) pickAndCompute(ctx context.Context, d *dataset.Handle, q *partial.Query, m *snapshot.Manifest) (*partial.Result, error) {
+	picking := q.Picking()
+	if picking == nil {
+		return l.compute(ctx, d, q, m, nil)
+	}
+	picked, err := l.compute(ctx, d, picking, m, nil)
+	if err != nil {
+		return nil, err
+	}
+	result, err := l.compute(ctx, d, q, m, append([]calendar.Span{}, picking.Instants(picked)...))
+	if err == nil {
+		result.Scanned = picked.Scanned
+	}
+	return result, err
+}
+
+// compute reads the whole of the query's range or, unless they are nil, only some instants in it.
+func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query, m *snapshot.Manifest, instants []calendar.Span) (*partial.Result, error) {
 	if err := checkExpired(q, m); err != nil {
 		return nil, err
 	}
@@ -69,6 +87,9 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		for i := 0; i < len(output.Files) && len(fromView) > 0; i++ {
 			reads = append(reads, l.readTask(viewFile{d.Store, output.Files[i].Key, q.View}, fromView))
 		}
+		if instants != nil {
+			fromEvents = within(instants, day.Extent)
+		}
 		if len(fromEvents) == 0 {
 			continue
 		}
@@ -85,6 +106,16 @@ func (l *Layer) compute(ctx context.Context, d *dataset.Handle, q *partial.Query
 		slices.Reverse(scans) // so that the newest files come first, and the rest can be passed over
 	}
 	return q.Run(ctx, m.Number, scans, reads)
+}
+
+// within returns the parts of some spans that lie in another.
+func within(spans []calendar.Span, outer calendar.Span) (parts []calendar.Span) {
+	for _, s := range spans {
+		if s = s.Intersect(outer); !s.Empty() {
+			parts = append(parts, s)
+		}
+	}
+	return parts
 }
 
 // checkExpired refuses a customer by the last sealed day alone, as the days before it would tell when others had events.

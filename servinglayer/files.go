@@ -27,7 +27,7 @@ type viewFile struct {
 	view  *view.View
 }
 
-func (f viewFile) columnKey(name string) string { return f.key + "#" + name }
+func columnKey(file, name string) string { return file + "#" + name }
 
 // viewFiles returns a snapshot's files of the configured views and the layer's shard, newest day first.
 func (l *Layer) viewFiles(d *dataset.Handle, m *snapshot.Manifest) (files []viewFile) {
@@ -80,7 +80,7 @@ func (l *Layer) drop(files []viewFile) {
 	for _, f := range files {
 		l.summaries.Drop(f.key)
 		for _, c := range f.view.Rollup.Fields() {
-			l.columns.Drop(f.columnKey(c.Name))
+			l.columns.Drop(columnKey(f.key, c.Name))
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (l *Layer) columnsOf(ctx context.Context, f viewFile, names []string) (*col
 	out := &column.Block{}
 	var missing []string
 	for _, name := range names {
-		if held, ok := l.columns.Peek(f.columnKey(name)); ok {
+		if held, ok := l.columns.Peek(columnKey(f.key, name)); ok {
 			out.Rows = held[0].Rows
 			out.Add(name, held[0].Columns[0])
 		} else {
@@ -152,7 +152,7 @@ func (l *Layer) read(ctx context.Context, f viewFile, names ...string) (*column.
 		return nil, fmt.Errorf("cannot load the view file %s: %w", f.key, err)
 	}
 	for _, name := range rows.Names {
-		l.columns.Put(f.columnKey(name), rows.Only([]string{name}))
+		l.columns.Put(columnKey(f.key, name), rows.Only([]string{name}))
 	}
 	return rows, nil
 }

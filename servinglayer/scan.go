@@ -25,8 +25,8 @@ type scan struct {
 	query    *partial.Query
 	snapshot *snapshot.Manifest
 
-	files map[int64][]delta.File // by day; nil until a day needs them
-	held  atomic.Int64           // bytes of its columns that are in memory
+	files       map[int64][]delta.File // by day; nil until a day needs them
+	held, added atomic.Int64           // bytes of its columns that are in memory, and that it has put there
 }
 
 // tasks returns a task for each of a day's files, which reads the events in spans that count.
@@ -61,58 +61,6 @@ func (s *scan) tasks(ctx context.Context, day snapshot.Day, spans []calendar.Spa
 		})
 	}
 	return tasks, err
-}
-
-// readFile is master's ReadFile, but keeps the decoded columns of whole files. It does so when
-// they are read a second time, as most scans are asked once, and only until this scan's take half the memory.
-func (s *scan) readFile(ctx context.Context, f delta.File, want eventlog.Selection, each func(*column.Block) error) error {
-	if want.Spans != nil {
-		return s.Master.ReadFile(ctx, f, want, each)
-	}
-	room := s.layer.options.Memory / 2
-	key := func(name string) string { return s.Master.Key(f) + "#" + name }
-	held, keeping := map[string][]*column.Block{}, map[string][]*column.Block{} // a block for each row group
-	var some []*column.Block
-	want.Columns = slices.DeleteFunc(slices.Clone(want.Columns), func(name string) bool {
-		switch groups, seen := s.layer.columns.Peek(key(name)); {
-		case len(groups) > 0:
-			held[name], some = groups, groups
-		case !seen:
-			s.layer.columns.Put(key(name))
-		case s.held.Load() < room:
-			keeping[name] = nil
-		}
-		return held[name] != nil
-	})
-	group := 0
-	join := func(events *column.Block) error {
-		for name, groups := range keeping {
-			keeping[name] = append(groups, events.Only([]string{name}).Compact())
-			if s.held.Add(int64(keeping[name][group].Size())) > room {
-				delete(keeping, name)
-			}
-		}
-		for name, groups := range held {
-			events.Add(name, groups[group].Columns[0])
-			s.held.Add(int64(groups[group].Size()))
-		}
-		group++
-		return each(events)
-	}
-	var err error
-	if len(want.Columns) > 0 || len(held) == 0 {
-		err = s.Master.ReadFile(ctx, f, want, join)
-	} else {
-		for i := 0; i < len(some) && err == nil; i++ {
-			err = join(&column.Block{Rows: some[i].Rows})
-		}
-	}
-	if err == nil {
-		for name, groups := range keeping {
-			s.layer.columns.Put(key(name), groups...)
-		}
-	}
-	return err
 }
 
 // repeats returns the events of a day that dedupe_by drops.

@@ -178,7 +178,7 @@ func (e *Engine) listing(p *sqlPlan) (*partial.Listing, error) {
 		}
 		l.Order = thenBy(l.Order, s.keyNames[sql.QuoteName(name)])
 	}
-	l.ByTime = l.Order[0].Name == s.keyNames[sql.QuoteName(timeColumn)]
+	l.Time = s.keyNames[sql.QuoteName(timeColumn)]
 	return l, nil
 }
 

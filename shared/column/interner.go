@@ -15,7 +15,7 @@ type Interner struct {
 	// Values holds the value of each code. It is flat and only grows, until Reset.
 	Values *Vector
 
-	slots        []slot // open addressing, at most half full
+	slots        []slot // open addressing
 	shift        uint8  // from a hash to a slot
 	filled       int
 	null         uint32 // null's code plus one
@@ -47,6 +47,7 @@ const lengthMask = 0xf
 const (
 	firstSlots  = 16
 	sparseSlots = 1 << 12
+	denseSlots  = 1 << 19
 )
 
 // NewInterner returns an interner that has met no value.
@@ -110,7 +111,8 @@ func (in *Interner) claim(at int, word uint64, tag uint32) uint32 {
 	code := uint32(in.Values.Len())
 	in.slots[at] = slot{word: word, tag: tag, code: code}
 	// A small table stays emptier: it fits the cache anyway, and a second probe is a mispredicted branch.
-	if in.filled++; 2*in.filled > len(in.slots) || len(in.slots) < sparseSlots && 8*in.filled > len(in.slots) {
+	// A huge one gets fuller, as its cost is in the memory that it touches.
+	if in.filled++; 4*in.filled > 3*len(in.slots) || len(in.slots) < denseSlots && 2*in.filled > len(in.slots) || len(in.slots) < sparseSlots && 8*in.filled > len(in.slots) {
 		in.resize(2 * len(in.slots))
 	}
 	return code - 1

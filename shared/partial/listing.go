@@ -1,6 +1,8 @@
 package partial
 
 import (
+	"slices"
+
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
 )
@@ -9,9 +11,11 @@ import (
 type Listing struct {
 	Order []column.Order `json:"order"`
 	Limit int            `json:"limit"`
-	// ByTime is set if the order's first column is the event's time, so that files can be passed over.
-	ByTime bool `json:"by_time"`
+	Time  string         `json:"time"` // the key that is the event's time, which the order has
 }
+
+// byTime reports whether the order starts with the time, so that files can be passed over.
+func (l *Listing) byTime() bool { return l.Order[0].Name == l.Time }
 
 // list holds the rows that may be among the first.
 type list struct {
@@ -43,7 +47,7 @@ func (s *Sink) Wants(extent calendar.Span) bool {
 		return true
 	case l.Limit == 0:
 		return false
-	case !l.ByTime || !l.full:
+	case !l.byTime() || !l.full:
 		return true
 	}
 	last := l.rows.Column(l.Order[0].Name).Int(l.Limit - 1)
@@ -55,5 +59,38 @@ func (s *Sink) Wants(extent calendar.Span) bool {
 
 // NewestFirst reports whether the request lists events from the newest back.
 func (r Request) NewestFirst() bool {
-	return r.Listing != nil && r.Listing.ByTime && r.Listing.Order[0].Descending
+	return r.Listing != nil && r.Listing.byTime() && r.Listing.Order[0].Descending
+}
+
+// longestPicked is the most rows that are worth finding before they are read.
+const longestPicked = 1000
+
+// Picking returns the query with only the keys that decide which events a short listing has, or
+// nil if it would read as many columns.
+func (q *Query) Picking() *Query {
+	if q.Listing == nil || q.Listing.Limit > longestPicked || q.Listing.byTime() && q.Spec.Where == "" {
+		return nil
+	}
+	picking := *q
+	picking.Rollup = q.Rollup.WithKeys(func(name string) bool {
+		return slices.ContainsFunc(q.Listing.Order, func(o column.Order) bool { return o.Name == name })
+	})
+	if len(picking.Rollup.Columns()) == len(q.Rollup.Columns()) {
+		return nil
+	}
+	return &picking
+}
+
+// Instants returns the times of the events that lead in a listing's result, in order.
+func (q *Query) Instants(r *Result) (spans []calendar.Span) {
+	rows := column.NewBlock(q.Rollup.Keys())
+	for _, b := range r.Blocks {
+		rows.Append(b)
+	}
+	times := column.Gather(nil, rows.Column(q.Listing.Time).Ints, rows.First(q.Listing.Order, q.Listing.Limit))
+	slices.Sort(times)
+	for _, t := range slices.Compact(times) {
+		spans = appendSpan(spans, calendar.Span{From: t, To: t + 1})
+	}
+	return spans
 }

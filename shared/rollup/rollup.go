@@ -174,6 +174,14 @@ func (r *Rollup) Fields() []column.Field {
 	return fields
 }
 
+// WithKeys returns a rollup without states, which has only some of the keys.
+func (r *Rollup) WithKeys(keep func(name string) bool) *Rollup {
+	events := *r.events
+	events.keys = slices.DeleteFunc(slices.Clone(events.keys), func(k key) bool { return !keep(k.Name) })
+	columns := slices.DeleteFunc(events.columns(), func(name string) bool { return name == itemColumn })
+	return &Rollup{keys: events.fields(), events: &events, columns: columns}
+}
+
 // Project gives each the keys of the events that meet the condition, without
 // grouping, in one block or several. A block is valid only during the call.
 func (r *Rollup) Project(events *column.Block, each func(keys *column.Block) error) error {
