@@ -61,8 +61,12 @@ type summaryPlan struct {
 func (r *Rollup) summariesOf(b *column.Block) (plans []summaryPlan) {
 	var keys []summaryPlan
 	for k, f := range r.keys {
-		if v := b.Column(f.Name); v != nil && v.Dict != nil {
+		switch v := b.Column(f.Name); {
+		case v == nil:
+		case v.Dict != nil:
 			keys = append(keys, summaryPlan{keys: 1 << k, rows: v.Dict.Len()})
+		case v.Type == column.Bool(): // which has no dictionary in a file
+			keys = append(keys, summaryPlan{keys: 1 << k, rows: 2 + min(len(v.Nulls), 1)})
 		}
 	}
 	slices.SortStableFunc(keys, func(x, y summaryPlan) int { return cmp.Compare(x.rows, y.rows) })
