@@ -3,6 +3,8 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -36,7 +38,8 @@ func (l *Log) findEnd(ctx context.Context) (eventlog.Cut, error) {
 		var calls errgroup.Group
 		asked = t
 		calls.Go(func() (err error) { // in this order, only an open transaction leaves stable behind written
-			if written, err = l.client.offsets(ctx, asked.layout, latestOffset, uncommitted); err == nil {
+			written, err = l.client.offsets(ctx, asked.layout, latestOffset, uncommitted)
+			if stable = slices.Clone(written); err == nil && !maps.Equal(asked.cut(written), l.lastStable) { // or nothing has come since
 				stable, err = l.client.offsets(ctx, asked.layout, latestOffset, committed)
 			}
 			return err
@@ -49,6 +52,7 @@ func (l *Log) findEnd(ctx context.Context) (eventlog.Cut, error) {
 			return nil, err
 		}
 	}
+	l.lastStable = t.cut(stable)
 	archived := l.ledger.archived().Cut
 	for partition := range stable {
 		if err := l.checkTerm(ctx, t, t.stream(partition), t.terms[partition]); err != nil {

@@ -69,6 +69,7 @@ type Log struct {
 	lookTurns  sharedCall[*topic]
 	foreign    sync.Map // ids of decodings that were unknown, each with how many the store then had
 	plain      map[eventlog.Stream]peeked
+	lastStable eventlog.Cut // what findEnd last found committed
 	connecting *semaphore.Weighted
 	archiving  *semaphore.Weighted
 
