@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/millrace/millrace/shared/column"
 	"github.com/millrace/millrace/shared/event"
@@ -134,7 +135,10 @@ func (s *survey) shapeOf(texts []string) shape {
 	}
 	n := shape{plus: true}
 	for _, text := range texts {
-		parts := pattern.FindStringSubmatch(text)
+		var parts []string
+		if !strings.ContainsFunc(text, func(r rune) bool { return r|0x20 != 'e' && unicode.IsLetter(r) }) { // which is far quicker
+			parts = pattern.FindStringSubmatch(text)
+		}
 		if parts == nil || parts[1]+parts[2] == "" {
 			n.others++
 			continue

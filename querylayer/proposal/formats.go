@@ -68,7 +68,11 @@ func formatsFor(s *survey, probes []string) []string {
 		switch {
 		case !dateLike.MatchString(probe) || hasNoDigit(probe):
 		case plainNumber.MatchString(probe):
-			formats = append(formats, schema.EpochSeconds, schema.EpochMillis, schema.EpochMicros, schema.EpochNanos)
+			for _, unit := range []string{schema.EpochSeconds, schema.EpochMillis, schema.EpochMicros, schema.EpochNanos} {
+				if _, fits := s.clock(unit, "")(probe); fits {
+					formats = append(formats, unit)
+				}
+			}
 			// Nothing sets the parts of these apart, so each has all its digits.
 			if pattern, ok := map[int]string{8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}[len(probe)]; ok {
 				formats = append(formats, pattern)
