@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -58,6 +59,9 @@ func serveCommand() *cobra.Command {
 			n, err := node.Start(command.Context(), node.Options{Config: cfg, ConfigFile: configFile, DataDir: dataDir, Roles: roles, Shard: own, Logger: logger, Profiling: profiling})
 			if err != nil {
 				return errors.Join(err, listener.Close())
+			}
+			if !profiling {
+				runtime.MemProfileRate = 0
 			}
 			go paceCollector(command.Context())
 			go reloadOn(command.Context(), hangups, n, logger)
