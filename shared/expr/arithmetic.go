@@ -86,7 +86,11 @@ func (op operator) compile(c *call) *node {
 	case column.InWides:
 		chosen = op.wides
 	}
-	return c.use(chosen.taking(a, b).giving(t))
+	n := c.use(chosen.taking(a, b).giving(t))
+	if t.Layout() == column.InWides {
+		return n.withTwin(bigintType, op.ints.kernel, n.args...)
+	}
+	return n
 }
 
 func sumType(a, b valueType) valueType {

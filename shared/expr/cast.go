@@ -35,7 +35,7 @@ func (c *compiler) convert(at int, n *node, to valueType, lenient bool) *node {
 	if k == nil {
 		return c.fail(at, "cannot cast %s to %s", n.t, to)
 	}
-	return c.finish(&node{t: to, at: at, name: "cast", args: []*node{n}, kernel: k, lenient: lenient}, n)
+	return c.finish(&node{t: to, at: at, name: "cast", args: []*node{n}, kernel: k, lenient: lenient}, n).withRescaledTwin(n)
 }
 
 // conversion returns nil if there is no cast between the types.

@@ -63,6 +63,9 @@ func (c *compiler) compare(left *node, accepted outcomes, right *node) *node {
 	if left.isColumn && right.value != nil {
 		n.filterInPlace(left, accepted, right.value)
 	}
+	if left.t.Layout() == column.InWides {
+		return n.withTwin(boolType, n.kernel, left, right)
+	}
 	return n
 }
 

@@ -179,6 +179,7 @@ func (c *compiler) finish(n *node, inputs ...*node) *node {
 		return nullNode(nullType)
 	}
 	n.meter, n.confined = c.scope.Meter, c.scope.Confined
+	n.overTwin = slices.ContainsFunc(inputs, func(input *node) bool { return input.twin != nil || input.overTwin })
 	if n.reads = readsOf(inputs); len(n.reads) > 0 {
 		return n
 	}
@@ -211,7 +212,7 @@ func (c *compiler) share(value *node, body func(value *node) *node) *node {
 	c.temporaries++
 	name := "\x00" + strconv.Itoa(c.temporaries)
 	result := body(&node{t: value.t, at: value.at, reads: []string{name}, isColumn: true})
-	others := &node{reads: slices.DeleteFunc(slices.Clone(result.reads), func(read string) bool { return read == name })}
+	others := &node{overTwin: result.twin != nil || result.overTwin, reads: slices.DeleteFunc(slices.Clone(result.reads), func(read string) bool { return read == name })}
 	meter := c.scope.Meter
 	return c.finish(&node{t: result.t, at: result.at, step: func(b *column.Block) (*column.Vector, error) {
 		loan := Loan{Meter: meter}

@@ -25,6 +25,9 @@ type node struct {
 	kernel  kernel
 	lenient bool // a value that the kernel refuses gives null
 
+	twin     *node // see narrow.go
+	overTwin bool  // some node below has one
+
 	step func(b *column.Block) (*column.Vector, error)
 
 	// narrow is an optional shortcut for filter.
@@ -103,6 +106,11 @@ func (n *node) evalRows(b *column.Block, rows []uint32) (*column.Vector, error) 
 func (n *node) compute(b *column.Block) (*column.Vector, error) {
 	if n.step != nil {
 		return n.step(b)
+	}
+	if n.twin != nil {
+		if v := n.computeByTwin(b); v != nil {
+			return v, nil
+		}
 	}
 	loan := Loan{Meter: n.meter}
 	defer loan.End()

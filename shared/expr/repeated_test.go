@@ -1,6 +1,8 @@
 package expr_test
 
 import (
+	"math"
+	"math/big"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -95,5 +97,33 @@ func TestPartsOfNeighbouringTimes(t *testing.T) {
 				t.Fatalf("%s of %s is %v, want %v", call, at, got, want(at))
 			}
 		}
+	}
+}
+
+func TestWideArithmeticIsExactOnEitherSideOf64Bits(t *testing.T) {
+	for _, values := range [][]any{{int64(7), nil, int64(-3)}, {int64(7), nil, int64(math.MaxInt64)}, {int64(math.MinInt64), int64(1)}} {
+		x := columntest.Vector(column.Int(), values...)
+		got, over := evalOver(t, "x * 12.5 - x % 2.0 + 0.01", x), evalOver(t, "x * 12.5 > 87", x)
+		for row, value := range values {
+			var want, wantOver any
+			if n, ok := value.(int64); ok {
+				cents := new(big.Int).Mul(big.NewInt(n), big.NewInt(1250))
+				wantOver = map[bool]int64{true: 1}[cents.Cmp(big.NewInt(8700)) > 0]
+				want, _ = column.FromBig(cents.Add(cents, big.NewInt(1-100*(n%2))))
+			}
+			if got[row] != want || over[row] != wantOver {
+				t.Errorf("%v gives %v and %v, want %v and %v", value, got[row], over[row], want, wantOver)
+			}
+		}
+	}
+}
+
+func TestDeepArithmeticThatLeaves64BitsAtEachLevelEnds(t *testing.T) {
+	text := "x"
+	for range 60 {
+		text = "cast(" + text + " * 1000.0 - 999 * cast(x as hugeint) as bigint)"
+	}
+	if got := evalOver(t, text, columntest.Vector(column.Int(), int64(1), int64(math.MaxInt64))); got[0] != int64(1) || got[1] != int64(math.MaxInt64) {
+		t.Errorf("it gives %v", got)
 	}
 }
