@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,5 +112,38 @@ func TestAnEndThatTakesTooLongNamesTheBrokers(t *testing.T) {
 	f.Now()
 	if _, err := f.End(ctx); !strings.Contains(fmt.Sprint(err), "Kafka topic "+topic.Name+" at "+topic.Proxy.Brokers[0]) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARequestThatMeetsAChangeOfTopicIsNotSentTwice(t *testing.T) {
+	old, start, _ := twoTopics(t)
+	old.MustSend("", 0)
+	var (
+		sent    atomic.Int64
+		writers sync.WaitGroup
+		refused [2]int64
+		inDoubt atomic.Int64
+	)
+	for w := range refused {
+		writers.Go(func() {
+			for {
+				n, began := sent.Add(1), time.Now()
+				if _, err := old.Send(fmt.Sprint(n), n); err != nil {
+					if refused[w] = n; time.Since(began) > 100*time.Millisecond { // it may have outlasted its lease
+						inDoubt.Add(1)
+					}
+					return
+				}
+			}
+		})
+	}
+	fresh := start("other")
+	fresh.Now()
+	writers.Wait()
+	for _, n := range refused {
+		fresh.MustSend(fmt.Sprint(n), n)
+	}
+	if extra := fresh.Unarchived().Total().Events - sent.Load() - 1; extra < 0 || extra > inDoubt.Load() {
+		t.Errorf("%d events count beyond the %d that were sent", extra, sent.Load()+1)
 	}
 }

@@ -19,13 +19,16 @@ const (
 type lease struct {
 	asked atomic.Pointer[time.Time]
 	// While the store is down the topic cannot change either, so the lease stands.
-	storeDown atomic.Bool
+	storeDown atomic.Pointer[time.Time] // when a renewal that failed began, if it was the last
 	renewals  sharedCall[struct{}]
 }
 
+func within(age time.Duration, t *time.Time) bool { return t != nil && time.Since(*t) <= age }
+
 // checkInForce fails while another topic has replaced this process's. It needs a first contact.
 func (l *Log) checkInForce(ctx context.Context) error {
-	if asked := l.lease.asked.Load(); (asked == nil || time.Since(*asked) > leaseLasts) && !l.lease.storeDown.Load() {
+	// An older failure may be that of a pause, and says nothing of the store.
+	if !within(leaseLasts, l.lease.asked.Load()) && !within(4*lookEvery, l.lease.storeDown.Load()) {
 		if l.renewLease(ctx); ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -52,15 +55,19 @@ func (l *Log) keepLease() {
 }
 
 func (l *Log) renewLease(ctx context.Context) {
+	began := time.Now()
 	limited, cancel := context.WithTimeout(ctx, lookEvery)
 	defer cancel()
 	_, err := l.lease.renewals.do(limited, func() (struct{}, error) { return struct{}{}, l.learnDecodings(l.life) })
 	if ctx.Err() != nil {
 		return
 	}
-	if l.lease.storeDown.Store(err != nil); err != nil {
-		l.Logger.Debug("cannot read the notes on the topic", "error", err)
+	if err == nil {
+		l.lease.storeDown.Store(nil)
+		return
 	}
+	l.lease.storeDown.Store(&began)
+	l.Logger.Debug("cannot read the notes on the topic", "error", err)
 }
 
 func (l *Log) learnDecodings(ctx context.Context) error {

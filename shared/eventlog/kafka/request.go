@@ -110,6 +110,10 @@ func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	if err == nil {
 		err = l.comeIntoForce(ctx, t)
 	}
+	leased := l.lease.asked.Load()
+	if err == nil { // again, so that the lease is not one that has told of a change
+		err = l.checkInForce(ctx)
+	}
 	if err == nil {
 		r.stamp.Decoding, err = l.decodingOf(r.schema)
 	}
@@ -123,7 +127,12 @@ func (r *request) Commit(ctx context.Context) (eventlog.Receipt, error) {
 	if err := l.sender(t.stream(r.partition(t))).send(ctx, r); err != nil {
 		return r.receipt, err
 	}
-	return r.receipt, l.checkInForce(ctx) // a topic that was left meanwhile is read only up to where it then ended
+	// A topic that is left is read up to where it ends once all leases have run out. A write
+	// within one therefore counts, and must not be sent again. Only a later one is in doubt.
+	if within(leaseLasts, leased) {
+		return r.receipt, nil
+	}
+	return r.receipt, l.checkInForce(ctx)
 }
 
 func (r *request) partition(t *topic) int {

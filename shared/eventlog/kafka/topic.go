@@ -141,14 +141,18 @@ func (c *client) refuseCompacted(ctx context.Context) error {
 
 // create makes the topic with the brokers' default partitions and replicas, and room for large requests.
 func (c *client) create(ctx context.Context) (layout, error) {
-	reply, err := c.CreateTopics(ctx, &kafkago.CreateTopicsRequest{
-		Topics: []kafkago.TopicConfig{{
-			Topic: c.topic, NumPartitions: -1, ReplicationFactor: -1,
-			ConfigEntries: []kafkago.ConfigEntry{{ConfigName: "max.message.bytes", ConfigValue: strconv.Itoa(largestBatch)}},
-		}},
-	})
-	if err == nil && !errors.Is(reply.Errors[c.topic], kafkago.TopicAlreadyExists) {
-		err = reply.Errors[c.topic]
+	ask := func(settings ...kafkago.ConfigEntry) error {
+		reply, err := c.CreateTopics(ctx, &kafkago.CreateTopicsRequest{
+			Topics: []kafkago.TopicConfig{{Topic: c.topic, NumPartitions: -1, ReplicationFactor: -1, ConfigEntries: settings}},
+		})
+		if err == nil && !errors.Is(reply.Errors[c.topic], kafkago.TopicAlreadyExists) {
+			err = reply.Errors[c.topic]
+		}
+		return err
+	}
+	err := ask(kafkago.ConfigEntry{ConfigName: "max.message.bytes", ConfigValue: strconv.Itoa(largestBatch)})
+	if errors.Is(err, kafkago.PolicyViolation) || errors.Is(err, kafkago.InvalidConfiguration) { // the brokers allow less
+		err = ask()
 	}
 	if err != nil {
 		return layout{}, c.explain("create", err)
