@@ -89,7 +89,7 @@ func (k *keys) horizon() int64 {
 	return 0
 }
 
-// resume opens the marks of trimmed segments, and returns the files that are damaged. If the store
+// resume opens the marks of trimmed segments, and returns the files that are damaged or of another store. If the store
 // was replaced or restored, it forgets those whose events are gone, so that they can be sent again.
 func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived eventlog.Cut) (damaged []string, err error) {
 	entries, err := os.ReadDir(k.dir)
@@ -112,8 +112,11 @@ func (k *keys) resume(ctx context.Context, epochs eventlog.Epochs, archived even
 		if err != nil {
 			return nil, err
 		}
-		foreign, open := holder.Log != from.Life.String(), openKeyFile
-		kept := slices.DeleteFunc(marks, func(m mark) bool { return foreign || m.Next > archived[m.Stream] })
+		if holder.Log != from.Life.String() {
+			damaged = append(damaged, name)
+			continue
+		}
+		kept, open := slices.DeleteFunc(marks, func(m mark) bool { return m.Next > archived[m.Stream] }), openKeyFile
 		if len(kept) < len(marks) {
 			open = writeKeyFile
 		}

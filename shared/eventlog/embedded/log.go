@@ -79,14 +79,14 @@ func (l *Log) start(ctx context.Context, epochs eventlog.Epochs) error {
 	if err != nil {
 		return err
 	}
+	if len(damaged) > 0 || len(l.keys.files) == 0 {
+		known.Keys = nil // so all are fetched
+	}
 	if err := l.recover(ctx, epochs, known.End); err != nil {
 		return err
 	}
 	if err := l.beginEpoch(ctx, epochs); err != nil {
 		return err
-	}
-	if len(damaged) > 0 {
-		known.Keys = nil
 	}
 	if err := l.fetchKeys(ctx, known.Keys); err != nil {
 		return err

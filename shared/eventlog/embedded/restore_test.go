@@ -99,3 +99,14 @@ func TestKeysOutliveAClockThatJumpsWhileTheLogRuns(t *testing.T) {
 		}
 	})
 }
+
+func TestDeletedKeysAreFetchedFromTheStore(t *testing.T) {
+	f := newFixture(t)
+	must(t, f.send("a", 1))
+	f.archive()
+	f.close()
+	must(t, os.RemoveAll(filepath.Join(f.dir, "keys")))
+	must(t, f.open())
+	must(t, f.send("a", 1))
+	f.expect()
+}
