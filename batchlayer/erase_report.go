@@ -19,7 +19,7 @@ const withheld = "(erased)"
 // account says what an erasure did, and what it could not reach.
 func (r *runner) account(ctx context.Context, e *erasure, after *snapshot.Manifest, logKeeps string) error {
 	e.Done = []string{
-		fmt.Sprintf("%d events and %d rejects are gone from master data and the rejects, for which %d files were written anew.", e.Events, e.Rejects, e.FilesRewritten),
+		fmt.Sprintf("%d events and %d rejects are gone from master data and the rejects. Files written anew: %d.", e.Events, e.Rejects, e.FilesRewritten),
 		fmt.Sprintf("The views of their days are computed again, and the speed layer is rebuilt, in snapshot %d.", after.Number),
 		fmt.Sprintf("%d older snapshots and %d files are deleted, so as_of reaches back to snapshot %d.", e.SnapshotsDeleted, e.FilesDeleted, after.Number),
 		"Held loads are rid of the person. The errors of earlier runs, and the groups and values in the history of alerts, are blanked.",

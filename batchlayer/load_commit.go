@@ -11,6 +11,7 @@ import (
 	"github.com/millrace/millrace/shared/problem"
 	"github.com/millrace/millrace/shared/rules"
 	"github.com/millrace/millrace/shared/runs"
+	"github.com/millrace/millrace/shared/store"
 )
 
 // mostLive is the largest load that the speed layer indexes, which holds up queries. A run shows a larger one.
@@ -95,6 +96,9 @@ func (r *runner) commitHeld(ctx context.Context, p commitParams) (outcome runs.C
 			if l.State != runs.Loaded && l.State != runs.Staged {
 				return problem.New(http.StatusConflict, "the load %s is %s, so nothing was committed: send its file again, with hold=true", id, l.State)
 			}
+			if err := g.checkStaged(ctx, l); err != nil {
+				return err
+			}
 			loads, repeated[id] = append(loads, l), l.Staged == nil
 		}
 		if p.Replace == nil {
@@ -110,6 +114,20 @@ func (r *runner) commitHeld(ctx context.Context, p commitParams) (outcome runs.C
 		return err
 	})
 	return outcome, err
+}
+
+// checkStaged refuses a held load that lacks a file, as one may in a store that was restored.
+func (g ledger) checkStaged(ctx context.Context, l *load) error {
+	for i := 0; l.State == runs.Staged && l.Staged != nil && i < len(l.Staged.Files); i++ {
+		object, err := g.Store.Open(ctx, g.Master.Key(l.Staged.Files[i]))
+		if errors.Is(err, store.ErrNotFound) {
+			return problem.New(http.StatusConflict, "a file of the load %s is gone, so nothing was committed: undo it, and send it again", l.ID)
+		} else if err != nil {
+			return err
+		}
+		_ = object.Close()
+	}
+	return nil
 }
 
 // replace writes a rule that is in force once master data has the loads, and then commits those. So one snapshot shows both.

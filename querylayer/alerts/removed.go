@@ -2,11 +2,14 @@ package alerts
 
 import (
 	"context"
+	"errors"
+	"math"
 	"path"
 	"slices"
 	"time"
 
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/store"
 	"github.com/millrace/millrace/shared/view"
 )
 
@@ -37,7 +40,12 @@ func (s *Service) removedWatches(ctx context.Context, wanted func(state) bool) (
 		delete(names, w.Name)
 	}
 	for name := range names {
-		last, err := journalOf(s.options.Store, name).read(ctx)
+		j := journalOf(s.options.Store, name)
+		last, err := j.read(ctx)
+		if errors.Is(err, store.ErrDamaged) { // nothing needs it, and it may hold what an erasure is to remove
+			s.options.Logger.Warn("blanking the damaged state of an alert that was removed", "alert", name, "error", err)
+			err = j.blankBefore(ctx, math.MaxInt64)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -73,4 +75,26 @@ func (f failingViews) Put(ctx context.Context, key string, body io.ReadSeeker, s
 		return f.cause
 	}
 	return f.Store.Put(ctx, key, body, size)
+}
+
+func TestDamageElsewhereHoldsUpNoErasureAndEntersNoCommit(t *testing.T) {
+	s := startServer(t, tillConfig)
+	s.call(http.MethodPut, tillPath+"/loads/held?hold=true", []byte(`{"at": "2024-05-01T10:00:00Z", "price": 100}`)).expect(http.StatusOK)
+	for _, name := range s.files("store/master") {
+		if strings.HasSuffix(name, ".parquet") {
+			must(t, os.Remove(name))
+		}
+	}
+	s.post(tillPath+"/loads", `{"loads": ["held"]}`).problem(http.StatusConflict, "is gone")
+	s.call(http.MethodDelete, tillPath+"/loads/held", nil).expect(http.StatusOK)
+
+	state := filepath.Join(s.dir, "store/alerts/removed", fmt.Sprintf("%020d.json", 1))
+	must(t, os.MkdirAll(filepath.Dir(state), 0o700))
+	must(t, os.WriteFile(state, []byte(`{"group": "ann"`), 0o600))
+	s.ingest("till", `{"at": "2024-05-01T10:00:00Z", "price": 1, "who": "ann"}`, `{"at": "2024-05-01T10:00:00Z", "price": 10, "who": "bob"}`)
+	s.post(tillPath+"/erasures", `{"field": "who", "values": ["ann"]}`).expect(http.StatusOK)
+	s.takings(1, 10)
+	if data, err := os.ReadFile(state); err != nil || strings.Contains(string(data), "ann") {
+		t.Errorf("the state is %s (%v)", data, err)
+	}
 }
