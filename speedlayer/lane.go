@@ -48,7 +48,15 @@ func (l *lane) run(ctx context.Context) {
 func (l *lane) report(trouble error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.trouble = trouble
+	if l.trouble = trouble; trouble != nil {
+		l.changed.Notify()
+	}
+}
+
+func (l *lane) lastTrouble() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.trouble
 }
 
 // serve keeps a generation for the newest snapshot answering, until one fails or ctx ends.
@@ -76,7 +84,7 @@ func (l *lane) serve(ctx context.Context) error {
 		var next *generation
 		err := retry.Until(ctx, l.logger, "hand off to a new snapshot", func() (err error) {
 			if latest, newer = l.Snapshots.Latest(); current.running() {
-				next, err = l.build(ctx, latest)
+				next, err = l.build(ctx, latest, newer)
 			}
 			return err
 		})
@@ -91,7 +99,8 @@ func (l *lane) serve(ctx context.Context) error {
 }
 
 // build returns a generation that has caught up with the log, for a snapshot that is ready to be served.
-func (l *lane) build(ctx context.Context, m *snapshot.Manifest) (*generation, error) {
+// In trouble it gives way to a newer snapshot, which may have mended what this one lacks.
+func (l *lane) build(ctx context.Context, m *snapshot.Manifest, newer <-chan struct{}) (*generation, error) {
 	g, err := l.start(ctx, m)
 	if err != nil {
 		return nil, err
@@ -105,8 +114,15 @@ func (l *lane) build(ctx context.Context, m *snapshot.Manifest) (*generation, er
 		if g.reached(end) {
 			return g, nil
 		}
+		var overtaken <-chan struct{}
+		trouble := l.lastTrouble()
+		if trouble != nil {
+			overtaken = newer
+		}
 		select {
 		case <-changed:
+		case <-overtaken:
+			err = trouble
 		case <-g.stopped:
 			err = g.err
 		}
@@ -167,8 +183,8 @@ func (l *lane) hold() *generation {
 }
 
 func (l *lane) awaitHandoff(ctx context.Context, snapshot int64) error {
-	l.standing.awaiters.Add(1)
-	defer l.standing.awaiters.Add(-1)
+	l.standing.awaited.Store(&snapshot, nil)
+	defer l.standing.awaited.Delete(&snapshot)
 	l.changed.Notify()
 	return l.await(ctx, snapshot, func() bool {
 		return !slices.ContainsFunc(l.alive, func(g *generation) bool { return g.snapshot.Number < snapshot })

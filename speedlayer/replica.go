@@ -2,6 +2,7 @@ package speedlayer
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 type standing struct {
 	pulse           atomic.Pointer[time.Time]
 	snapshot, loads atomic.Int64 // the newest, and the commits, that were found after a pause
-	awaiters        atomic.Int64 // of a handoff, who confirm nothing before it
+	awaited         sync.Map     // of *int64: the snapshots for whose handoff someone waits, and confirms nothing before
 }
 
 func (s *standing) beat() { s.pulse.Store(new(time.Now())) }
@@ -26,6 +27,13 @@ func (s *standing) beat() { s.pulse.Store(new(time.Now())) }
 func (s *standing) paused() bool {
 	last := s.pulse.Load()
 	return last != nil && time.Since(*last) > longPause
+}
+
+func (s *standing) awaits(snapshot int64) (awaited bool) {
+	for number := range s.awaited.Range {
+		awaited = awaited || *number.(*int64) >= snapshot
+	}
+	return awaited
 }
 
 // passedOver reports whether the process was paused and has yet to catch up, or has found a
@@ -37,7 +45,7 @@ func (g *generation) passedOver() bool {
 	}
 	latest, _ := g.lane.Snapshots.Latest()
 	changes := latest.RulesVersion != own.RulesVersion || latest.Erasures != own.Erasures || g.backfilled && latest.Loads != own.Loads
-	return changes && s.awaiters.Load() == 0
+	return changes && !s.awaits(latest.Number)
 }
 
 // watchPulse keeps queries out after each pause, until it has looked at the store.

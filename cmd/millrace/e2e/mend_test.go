@@ -62,3 +62,20 @@ func TestADamagedViewOrFileOfKeysIsComputedAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestDamagedKeysOfSeveralDaysAreMendedInTurn(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	s.store = storetest.NewMemory()
+	must(t, s.start(rewrite(tillConfig, "    time:", "    dedupe_by: [price]\n    time:")))
+	days := []string{"2024-05-01", "2024-05-02"}
+	sales := []string{sale(days[0], "a", 1), sale(days[1], "a", 1)}
+	s.ingest("till", sales...)
+	s.run("till")
+	for _, day := range days {
+		s.flipLast("keys/till/" + day)
+	}
+	s.ingest("till", sales...)
+	s.insist(func() reply { return s.post("/v1/query", `{"view": "takings"}`) })
+	s.takings(2, 2)
+}
