@@ -36,7 +36,7 @@ func Open(ctx context.Context, s store.Store, d *view.Dataset) (*Handle, error) 
 	if err := backup.CheckRestored(ctx, s); err != nil {
 		return nil, err
 	}
-	all, err := Register(ctx, s, d.Name, d.Schema)
+	all, err := Register(ctx, s, d.Name, d.Schema, d.Sensitive...)
 	if err != nil {
 		return nil, d.At.Errorf("dataset %s: %w", d.Name, err)
 	}
@@ -51,7 +51,7 @@ func Open(ctx context.Context, s store.Store, d *view.Dataset) (*Handle, error) 
 }
 
 // Register is schema.Register, but refuses a new field that would let events slip past a rule.
-func Register(ctx context.Context, s store.Store, name string, declared schema.Schema) (schema.Schema, error) {
+func Register(ctx context.Context, s store.Store, name string, declared schema.Schema, sensitive ...string) (schema.Schema, error) {
 	added, err := schema.Added(ctx, s, name, declared)
 	var list rules.List
 	if len(added) > 0 {
@@ -66,7 +66,7 @@ func Register(ctx context.Context, s store.Store, name string, declared schema.S
 				"and those events would count again: give the field the rule's key as its path, or withdraw the rule and make it anew on the field", fields[0], rule.ID)
 		}
 	}
-	return schema.Register(ctx, s, name, declared)
+	return schema.Register(ctx, s, name, declared, sensitive...)
 }
 
 // Archive returns how far master data reaches now.

@@ -14,11 +14,27 @@ import (
 
 const formatVersion = 1
 
+// ErrExposes marks the removal of a sensitive field.
+var ErrExposes = errors.New("without a field, its values would be in _extra for every reader")
+
+// record is a version of a schema as the store keeps it.
+type record struct {
+	Schema
+	Sensitive []string `json:"sensitive,omitempty"` // the paths of the sensitive fields
+}
+
 // Register makes declared the dataset's schema and returns it, followed by the
 // fields that only earlier versions declared, which are Retired. It refuses to
-// change a field's type or path, or where the time is. Processes may race.
-func Register(ctx context.Context, s store.Store, dataset string, declared Schema) (Schema, error) {
-	registered, err := register(ctx, s, prefixOf(dataset), declared)
+// change a field's type or path, or where the time is, and to drop a field that
+// was last named as sensitive. Processes may race.
+func Register(ctx context.Context, s store.Store, dataset string, declared Schema, sensitive ...string) (Schema, error) {
+	var paths []string
+	for _, f := range declared.Fields {
+		if slices.Contains(sensitive, f.Name) {
+			paths = append(paths, f.Path)
+		}
+	}
+	registered, err := register(ctx, s, prefixOf(dataset), declared, paths)
 	if err != nil {
 		return Schema{}, fmt.Errorf("cannot register the schema of dataset %q: %w", dataset, err)
 	}
@@ -38,7 +54,7 @@ func Added(ctx context.Context, s store.Store, dataset string, declared Schema) 
 
 func prefixOf(dataset string) string { return "schemas/" + dataset + "/" }
 
-func register(ctx context.Context, s store.Store, prefix string, declared Schema) (Schema, error) {
+func register(ctx context.Context, s store.Store, prefix string, declared Schema, sensitive []string) (Schema, error) {
 	if err := declared.Validate(); err != nil {
 		return Schema{}, err
 	}
@@ -52,22 +68,22 @@ func register(ctx context.Context, s store.Store, prefix string, declared Schema
 			if next, err = grow(stored, declared); err != nil {
 				return Schema{}, err
 			}
-			if next.Time == stored.Time && slices.Equal(next.Fields, stored.Fields) {
+			if next.Time == stored.Time && slices.Equal(next.Fields, stored.Fields) && slices.Equal(sensitive, stored.Sensitive) {
 				return next, nil
 			}
 		}
 		// The document needs no id: a rival that wrote the same bytes did our work.
-		if err := store.CommitJSON(ctx, s, fmt.Sprintf("%s%020d.json", prefix, version+1), formatVersion, next); !errors.Is(err, store.ErrExists) {
+		if err := store.CommitJSON(ctx, s, fmt.Sprintf("%s%020d.json", prefix, version+1), formatVersion, record{next, sensitive}); !errors.Is(err, store.ErrExists) {
 			return next, err
 		}
 	}
 }
 
 // latest returns the newest stored schema and its version, which is 0 if there is none.
-func latest(ctx context.Context, s store.Store, prefix string) (Schema, uint64, error) {
+func latest(ctx context.Context, s store.Store, prefix string) (record, uint64, error) {
 	objects, err := s.List(ctx, prefix, "")
 	if err != nil {
-		return Schema{}, 0, err
+		return record{}, 0, err
 	}
 	for _, object := range slices.Backward(objects) {
 		if version, ok := versionOf(object.Key); ok {
@@ -75,7 +91,7 @@ func latest(ctx context.Context, s store.Store, prefix string) (Schema, uint64, 
 			return stored, version, err
 		}
 	}
-	return Schema{}, 0, nil
+	return record{}, 0, nil
 }
 
 func versionOf(key string) (uint64, bool) {
@@ -108,19 +124,19 @@ func Latecomers(ctx context.Context, s store.Store, dataset string, fields []Fie
 	return late, nil
 }
 
-func read(ctx context.Context, s store.Store, key string) (Schema, error) {
-	stored, err := store.GetJSON[Schema](ctx, s, key, formatVersion)
+func read(ctx context.Context, s store.Store, key string) (record, error) {
+	stored, err := store.GetJSON[record](ctx, s, key, formatVersion)
 	if err != nil {
-		return Schema{}, err
+		return record{}, err
 	}
 	if err := stored.Validate(); err != nil {
-		return Schema{}, fmt.Errorf("cannot read %s: %w", key, err)
+		return record{}, fmt.Errorf("cannot read %s: %w", key, err)
 	}
 	return stored, nil
 }
 
 // grow returns declared with the stored fields that it leaves out.
-func grow(stored, declared Schema) (Schema, error) {
+func grow(stored record, declared Schema) (Schema, error) {
 	if stored.Time.Column != declared.Time.Column || stored.Time.Path != declared.Time.Path {
 		return Schema{}, fmt.Errorf("its time is at %q and cannot move to %q; change it back, or declare a dataset with a new name",
 			stored.Time.Path, declared.Time.Path)
@@ -133,6 +149,11 @@ func grow(stored, declared Schema) (Schema, error) {
 			next.Fields = append(next.Fields, old)
 		} else if err := unchanged(old, declared.Fields[i]); err != nil {
 			return Schema{}, err
+		}
+	}
+	for _, key := range stored.Sensitive {
+		if !slices.ContainsFunc(declared.Fields, func(f Field) bool { return f.Path == key }) {
+			return Schema{}, fmt.Errorf("%q is sensitive, and %w: keep its field or, to allow that, first run with the field declared and not sensitive", key, ErrExposes)
 		}
 	}
 	return next, nil

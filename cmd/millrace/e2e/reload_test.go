@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/millrace/millrace/cmd/millrace/node"
 	"github.com/millrace/millrace/shared/config"
+	"github.com/millrace/millrace/shared/schema"
 )
 
 const planPath, reloadPath = "/v1/config/plan", "/v1/config/reload"
@@ -250,7 +252,7 @@ func TestThePlanWarnsOfDaysWithoutRawEvents(t *testing.T) {
 	equal(t, "the view that was there", s.rows(tillQueries[0]), `[{"orders":2,"sold":3}]`)
 	s.edit(weighted(yaml, 3))
 	warnings := toJSON(read[reloadPlan](s.get(planPath), http.StatusOK).Warnings)
-	for _, want := range []string{"sales loses for good its rows of 2 days", "sales cannot be built for 2 days (2024-05-01 to 2024-05-02)"} {
+	for _, want := range []string{"sales loses its rows of 2 days", "sales cannot be built for 2 days (2024-05-01 to 2024-05-02)"} {
 		if !strings.Contains(warnings, want) {
 			t.Errorf("the warnings %s lack %q", warnings, want)
 		}
@@ -357,4 +359,20 @@ func TestASecondDatasetOnATopic(t *testing.T) {
 	eventually(t, "each dataset's own progress in a group", func() bool {
 		return s.topic.GroupOffsets(s.topic.Name + ".again")[0] == s.topic.Ends()[0] && s.topic.GroupOffsets(s.topic.Name)[0] == 2
 	})
+}
+
+func TestASensitiveFieldIsNotRemovedByAccident(t *testing.T) {
+	t.Parallel()
+	const plain = "datasets: {e: {time: t, fields: {email: string}}}\n"
+	sensitive, removed := rewrite(plain, "string", "{type: string, sensitive: true}"), rewrite(plain, "email", "other")
+	s := newServer(t).serveFile(plain)
+	s.reloadWith(sensitive)
+	s.edit(removed)
+	s.post(reloadPath, "").problem(http.StatusUnprocessableEntity, "in _extra for every reader")
+	s.stop()
+	if err := s.start(removed); !errors.Is(err, schema.ErrExposes) {
+		t.Fatalf("a start gave %v, want a refusal", err)
+	}
+	s.restart(plain)
+	s.restart(removed)
 }

@@ -73,11 +73,14 @@ func checkSchema(ctx context.Context, s readOnly, d config.Dataset) error {
 	if whole == nil || errors.Is(whole, store.ErrUnavailable) {
 		return whole
 	}
-	if err := try(); err != nil {
+	if errors.Is(whole, schema.ErrExposes) {
+		return locate(d.At.File, "datasets", d.Name, "fields").Errorf("%w", whole)
+	}
+	if err := try(); err != nil && !errors.Is(err, schema.ErrExposes) {
 		return locate(d.At.File, "datasets", d.Name, "time").Errorf("%w", err)
 	}
 	for _, f := range d.Schema.Fields {
-		if err := try(f); err != nil {
+		if err := try(f); err != nil && !errors.Is(err, schema.ErrExposes) {
 			return locate(d.At.File, "datasets", d.Name, "fields", f.Name).Errorf("%w", err)
 		}
 	}

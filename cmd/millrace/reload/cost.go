@@ -32,7 +32,7 @@ func (p *Plan) Assess(ctx context.Context, h *dataset.Handle, next *view.Dataset
 			}
 		}
 		if lost.days > 0 {
-			p.Warn("the present %s loses for good its rows of %s, whose raw events have expired: "+
+			p.Warn("the present %s loses its rows of %s, whose raw events have expired: "+
 				"to keep them, leave that view as it is, and give any new definition another name", v.Name, lost)
 		}
 	}
