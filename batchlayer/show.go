@@ -40,7 +40,8 @@ func (r *runner) outdated(ctx context.Context) (bool, error) {
 	// A backup's snapshot may be older than a compaction that its master data has. Only a run can tell those loads apart.
 	backfills, joinedBackfills := g.version.LoadedSince(latest.Loads, master.FromBackfill)
 	_, joinedLoads := g.version.LoadedSince(latest.Loads, master.FromLoad)
-	return len(backfills) > 0 || errors.Join(joinedBackfills, joinedLoads) != nil || g.rules.Meaning() != latest.Rules.Meaning(), nil
+	compacted := errors.Join(joinedBackfills, joinedLoads) != nil
+	return len(backfills) > 0 || compacted || g.rules.Meaning() != latest.Rules.Meaning(), nil
 }
 
 // runAndHandOff returns once queries use a snapshot that has all that the store and the log hold now.

@@ -31,7 +31,7 @@ func (s *scan) readFile(ctx context.Context, f delta.File, want eventlog.Selecti
 		for name, groups := range keeping {
 			keeping[name] = append(groups, events.Only([]string{name}).Compact())
 			size := int64(keeping[name][group].Size())
-			if s.added.Add(size); s.held.Add(size) > s.layer.options.Memory/heldShare {
+			if added, memory := s.added.Add(size), s.layer.options.Memory; s.held.Add(size) > memory/heldShare || added > 2*memory/addedShare {
 				delete(keeping, name)
 			}
 		}

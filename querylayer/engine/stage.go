@@ -49,7 +49,7 @@ func newStage(st *statement, scope expr.Scope) (*stage, error) {
 		}
 	}
 	for _, item := range st.items {
-		e, err := s.lift(item.Expr)
+		e, err := s.liftItem(item.Expr)
 		if err != nil {
 			return nil, err
 		}
@@ -97,6 +97,23 @@ func (s *stage) lift(e sql.Expr) (sql.Expr, error) {
 	return s.key(e)
 }
 
+// liftItem is lift for what is selected. Under a limit, plain rows carry only its inputs, so that
+// it is computed for the rows returned and cannot fail on one that a scan happened to read.
+func (s *stage) liftItem(e sql.Expr) (sql.Expr, error) {
+	if s.grouped || s.limit < 0 {
+		return s.lift(e)
+	}
+	_, fault := view.TypeOf(e, s.scope)
+	lifted := sql.Rewrite(e, func(node sql.Expr) (key sql.Expr) {
+		call, isCall := node.(*sql.Call)
+		if _, isColumn := node.(*sql.Column); fault == nil && (isColumn || isCall && call.Name == rollup.Unnest) {
+			key, fault = s.key(node)
+		}
+		return key
+	})
+	return lifted, fault
+}
+
 func (s *stage) checkOutputs() (err error) {
 	scope := s.scope
 	scope.Columns = slices.Concat(s.keys, s.measures.Fields)
@@ -135,28 +152,34 @@ func (s *stage) finish(b *column.Block, ties []string) (rows *column.Block, tota
 	if b, err = keepWhere(b, s.filter, s.scope); err != nil {
 		return nil, 0, err
 	}
-	sortable := b.Only(ties)
-	rows = &column.Block{Rows: b.Rows}
-	for into, terms := range map[*column.Block][]view.Term{rows: s.outputs, sortable: s.sorters} {
-		for _, t := range terms {
-			v, err := evaluate(b, t.Expr, s.scope)
-			if err != nil {
-				return nil, 0, err
-			}
-			into.Add(t.Name, v)
+	total = b.Rows
+	sortable, err := s.compute(s.sorters, b, b.Only(ties))
+	if err != nil {
+		return nil, 0, err
+	}
+	switch order := thenBy(s.order, ties...); {
+	case s.distinct:
+		b = b.Take(sortable.First(order, b.Rows))
+	case !s.unordered:
+		b = b.Take(pageRows(sortable, order, s.offset, s.limit))
+	}
+	if rows, err = s.compute(s.outputs, b, &column.Block{Rows: b.Rows}); err != nil || !s.distinct {
+		return rows, total, err
+	}
+	rows = rows.Take(distinctRows(rows.Columns, rows.Rows))
+	return page(rows, nil, s.offset, s.limit), rows.Rows, nil
+}
+
+// compute adds a column for each term over b to another block, and returns that.
+func (s *stage) compute(terms []view.Term, b, into *column.Block) (*column.Block, error) {
+	for _, t := range terms {
+		v, err := evaluate(b, t.Expr, s.scope)
+		if err != nil {
+			return nil, err
 		}
+		into.Add(t.Name, v)
 	}
-	if s.unordered {
-		return rows, b.Rows, nil
-	}
-	order := thenBy(s.order, ties...)
-	if s.distinct {
-		sorted := sortable.First(order, b.Rows)
-		rows = rows.Take(sorted)
-		rows = rows.Take(distinctRows(rows.Columns, rows.Rows))
-		return page(rows, nil, s.offset, s.limit), rows.Rows, nil
-	}
-	return rows.Take(pageRows(sortable, order, s.offset, s.limit)), b.Rows, nil
+	return into, nil
 }
 
 // ignoresOrder reports whether the stage gives the same rows in whatever order it reads its source.

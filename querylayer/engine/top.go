@@ -2,13 +2,12 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
 
 	"github.com/millrace/millrace/shared/column"
-	"github.com/millrace/millrace/shared/params"
 	"github.com/millrace/millrace/shared/partial"
+	"github.com/millrace/millrace/shared/problem"
+	"github.com/millrace/millrace/shared/rollup"
 )
 
 // gatherLeaders returns the partial results of the groups that lead over the whole range.
@@ -32,7 +31,7 @@ func (e *Engine) gatherLeaders(ctx context.Context, p *plan, meta *Meta) (period
 		if err != nil {
 			return parts, err
 		}
-		return periods{rowsOf(leaders, parts.current), rowsOf(leaders, parts.previous)}, nil
+		return periods{p.rowsOf(leaders, parts.current), p.rowsOf(leaders, parts.previous)}, nil
 	}
 	current, previous, err := e.gatherPeriods(ctx, p, whole, meta)
 	if err != nil {
@@ -43,34 +42,34 @@ func (e *Engine) gatherLeaders(ctx context.Context, p *plan, meta *Meta) (period
 		return periods{}, err
 	}
 	series, err := e.narrowTo(p, leaders)
-	if err == nil {
+	if err == nil && p.Layer != speedLayer {
 		err = e.askAgain(ctx, series, &current, meta)
 	}
-	if err == nil && p.shift != nil {
+	if err == nil && p.Layer != speedLayer && p.shift != nil {
 		err = e.askAgain(ctx, series.Over(p.shift.earlier), &previous, meta)
 	}
 	if errors.Is(err, errOvertaken) {
 		*meta = before
 		return e.gatherLeaders(ctx, p, meta)
 	}
-	return periods{rowsOf(leaders, current.all()), rowsOf(leaders, previous.all())}, err
+	return periods{p.rowsOf(leaders, current.all()), p.rowsOf(leaders, previous.all())}, err
 }
 
 var errOvertaken = errors.New("a newer snapshot has taken the place of the query's")
 
 // askAgain replaces the serving layer's share with its answer to another question, from the same snapshot.
 func (e *Engine) askAgain(ctx context.Context, q *partial.Query, s *shares, meta *Meta) error {
-	if len(s.batch) == 0 {
-		return nil
-	}
 	older, err := e.Serving.Partial(ctx, q, s.snapshot)
-	if err == nil && older.SnapshotID != s.snapshotID || err != nil && e.overtaken(ctx, q, s.snapshot, err) {
-		return errOvertaken // for a time in as_of, or by an erasure
-	} else if err == nil {
-		s.batch = older.Blocks
-		meta.count(older, &meta.Batch)
+	switch {
+	case err != nil && e.overtaken(ctx, q, s.snapshot, err), err == nil && older.Snapshot > s.snapshot:
+		return errOvertaken // by an erasure, or for a time in as_of
+	case err != nil:
+		return err
+	case older.SnapshotID != s.snapshotID:
+		return problem.Unavailable("the serving processes each have another snapshot %d: do they use the same store?", s.snapshot)
 	}
-	return err
+	s.batch, meta.Scan.Events = older.Blocks, max(meta.Scan.Events, older.Scanned) // its rows are counted already
+	return nil
 }
 
 // rank returns the keys of the leaders.
@@ -86,51 +85,24 @@ func (e *Engine) rank(p *plan, whole *partial.Query, parts periods) (*column.Blo
 	return page(rows, thenBy(p.ranking, keyNames...), 0, *p.Top).Only(keyNames), nil
 }
 
-// narrowTo returns the plan's query with a filter that all of some groups pass, and few others.
-func (e *Engine) narrowTo(p *plan, groups *column.Block) (_ *partial.Query, err error) {
-	narrow, given := *p, *p.Params
-	narrow.Params, narrow.shown, given.Filter = &given, nil, params.Filter{}
-	maps.Copy(given.Filter, p.Filter)
-	for i, v := range groups.Columns {
-		if groups.Rows > longestShortlist || v.Type != column.String() && v.Type != column.Int() {
-			continue
-		}
-		values := make([]any, groups.Rows)
-		for row := range values {
-			if text := string(column.AppendText(nil, v, row)); !v.Null(row) && v.Type == column.Int() {
-				values[row] = json.Number(text)
-			} else if !v.Null(row) {
-				values[row] = text
-			}
-		}
-		given.Filter[groups.Names[i]] = values
+// largestFocus is the most bytes of keys that are worth sending to spare the other groups.
+const largestFocus = 1 << 20
+
+// narrowTo returns the plan's query for some groups, and perhaps others.
+func (e *Engine) narrowTo(p *plan, groups *column.Block) (*partial.Query, error) {
+	if groups.FlatSize() > largestFocus {
+		return p.query, nil
 	}
 	request := p.query.Request
-	if request.Spec.Grouping, err = narrow.grouping(); err == nil && request.ViewID != "" {
-		request.OverView, err = p.view.Match(request.Spec)
-	}
-	if err != nil {
-		return nil, err
-	}
+	request.Spec.Focus, request.Spec.Exclusive = p.groupsOf(groups), true
 	return partial.Compile(request, e.Catalog, e.ticket)
 }
 
 // rowsOf returns those rows of some blocks that are of the given groups.
-func rowsOf(groups *column.Block, blocks []*column.Block) []*column.Block {
-	wanted := map[string]bool{}
-	for row := range groups.Rows {
-		wanted[string(column.AppendRowKey(nil, groups.Columns, row))] = true
-	}
-	var key []byte
+func (p *plan) rowsOf(groups *column.Block, blocks []*column.Block) []*column.Block {
+	wanted := rollup.NewKeySet(p.groupsOf(groups))
 	for i, b := range blocks {
-		var kept []uint32
-		keys := b.Only(groups.Names).Columns
-		for row := range b.Rows {
-			if key = column.AppendRowKey(key[:0], keys, row); wanted[string(key)] {
-				kept = append(kept, uint32(row))
-			}
-		}
-		blocks[i] = b.Take(kept)
+		blocks[i] = b.Take(wanted.Rows(b.Only(groups.Names).Columns))
 	}
 	return blocks
 }

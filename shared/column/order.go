@@ -82,6 +82,9 @@ func (s *sorter) compare(x, y int) int {
 func (s *sorter) rank() {
 	v := s.values
 	if v.Dict != nil && v.Dict.Len() > v.Len() {
+		if v.FlatSize() > 64*v.Len() { // many rows may share a long text
+			return
+		}
 		v = v.Flat()
 	}
 	flat := cmp.Or(v.Dict, v)
@@ -145,7 +148,7 @@ func commonPrefix(v *Vector) int {
 		switch {
 		case v.Null(i):
 		case first:
-			prefix, first = text, false
+			prefix, first = text[:min(len(text), 64)], false
 		case !bytes.HasPrefix(text, prefix):
 			same := 0
 			for same < len(text) && text[same] == prefix[same] {

@@ -96,11 +96,11 @@ func (v *Vector) Compact() *Vector {
 }
 
 // Unnest returns the items of a vector of lists, and the row that each is from.
-func (v *Vector) Unnest() (items *Vector, owners []uint32) {
+func (v *Vector) Unnest() (*Vector, []uint32) {
 	if v.Dict == nil && v.Len() > 0 {
 		// Each row marks where its items start, and the marks add up to the owners.
 		first, last := v.Offsets[0], v.Offsets[v.Len()]
-		owners = make([]uint32, last-first+1)
+		owners := make([]uint32, last-first+1)
 		for _, start := range v.Offsets[1:] {
 			owners[start-first]++
 		}

@@ -172,7 +172,8 @@ func checkRows(p *expr.Program, b *column.Block, rows []uint32, c recorded) erro
 	if v.Len() != b.Rows || v.Type != p.Type() {
 		return fmt.Errorf("%d rows of %s, want %d of %s", v.Len(), v.Type, b.Rows, p.Type())
 	}
-	texts := must(expr.Cast(v, column.String()))
+	result := &column.Block{Rows: v.Len(), Names: []string{"x"}, Columns: []*column.Vector{v}}
+	texts := must(must(expr.Compile(must(sql.ParseExpr("cast(x as varchar)")), expr.Scope{Columns: result.Fields()})).Eval(result))
 	var wantSelected []uint32
 	for i, row := range rows {
 		var got *string

@@ -17,6 +17,12 @@ func likeFunctions() family {
 }
 
 func like(anyCase bool) function {
+	fold := func(s string) string {
+		if anyCase {
+			return strings.ToLower(s)
+		}
+		return s
+	}
 	return func(c *call) *node {
 		escape := ""
 		if len(c.args) == 3 {
@@ -26,27 +32,24 @@ func like(anyCase bool) function {
 			c.args = c.args[:2]
 		}
 		return c.pick(settingLast(c, func(pattern string) (func(string) (bool, error), error) {
-			if anyCase {
-				return likeMatcher(strings.ToLower(pattern), strings.ToLower(escape), true, c.scope.Meter)
+			// Lowering each text takes longer than an automaton, but that pays only for a pattern that all rows share.
+			if plain := !strings.ContainsAny(fold(pattern), "_"+fold(escape)); plain && (!anyCase || c.args[1].value == nil || len(pattern) > 100) {
+				parts := strings.Split(fold(pattern), "%")
+				return func(s string) (bool, error) { return containsInOrder(fold(s), parts), nil }, nil
 			}
-			return likeMatcher(pattern, escape, false, c.scope.Meter)
+			re, err := likePattern(fold(pattern), fold(escape), c.scope.Meter)
+			if err == nil {
+				re.lower = anyCase
+			}
+			return re.matches, err
 		}))
 	}
 }
 
-func likeMatcher(pattern, escape string, lower bool, meter Meter) (func(string) (bool, error), error) {
-	const longestFolded = 100 // past this, the pattern is not worth an automaton
-	if parts := strings.Split(pattern, "%"); !strings.ContainsAny(pattern, "_"+escape) && (!lower || len(pattern) > longestFolded) {
-		return func(s string) (bool, error) {
-			if lower {
-				s = strings.ToLower(s)
-			}
-			return containsInOrder(s, parts), nil
-		}, nil
-	}
+func likePattern(like, escape string, meter Meter) (*pattern, error) {
 	var source strings.Builder
 	escaped := false
-	for _, r := range pattern {
+	for _, r := range like {
 		switch {
 		case !escaped && string(r) == escape:
 			escaped = true
@@ -64,12 +67,7 @@ func likeMatcher(pattern, escape string, lower bool, meter Meter) (func(string) 
 	}
 	// Without the anchors that .* makes needless, a search ends at its match.
 	whole := strings.TrimSuffix(strings.TrimPrefix("^"+source.String()+"$", "^(?:.*)"), "(?:.*)$")
-	re, err := compilePattern("(?s)"+whole, meter)
-	if err != nil {
-		return nil, err
-	}
-	re.lower = lower
-	return re.matches, nil
+	return compilePattern("(?s)"+whole, meter)
 }
 
 // containsInOrder reports whether s is the parts with anything between them.

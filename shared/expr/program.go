@@ -153,13 +153,3 @@ func (p *Program) check(b *column.Block) error {
 	}
 	return nil
 }
-
-// Cast converts v as CAST does. A value that does not fit is an *EvalError.
-func Cast(v *column.Vector, to column.Type) (*column.Vector, error) {
-	var c compiler
-	root := c.cast(0, columnNode(column.Field{Name: "value", Type: v.Type}), valueType{Type: to})
-	if c.err != nil {
-		return nil, &EvalError{Message: fmt.Sprintf("cannot cast %s to %s", v.Type, to)}
-	}
-	return root.eval(blockOf("value", v))
-}

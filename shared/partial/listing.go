@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace/millrace/shared/calendar"
 	"github.com/millrace/millrace/shared/column"
+	"github.com/millrace/millrace/shared/sql"
 )
 
 // Listing asks for the keys of events as they are, ungrouped: the first so many in an order.
@@ -71,14 +72,26 @@ func (q *Query) Picking() *Query {
 	if q.Listing == nil || q.Listing.Limit > longestPicked || q.Listing.byTime() && q.Spec.Where == "" {
 		return nil
 	}
-	picking := *q
-	picking.Rollup = q.Rollup.WithKeys(func(name string) bool {
+	orders := func(name string) bool {
 		return slices.ContainsFunc(q.Listing.Order, func(o column.Order) bool { return o.Name == name })
-	})
+	}
+	for _, k := range q.Spec.Keys {
+		// An expression that fails on some event must do so wherever that sits.
+		if e, _ := sql.ParseExpr(k.SQL); !orders(k.Name) && !isColumn(e) {
+			return nil
+		}
+	}
+	picking := *q
+	picking.Rollup = q.Rollup.WithKeys(orders)
 	if len(picking.Rollup.Columns()) == len(q.Rollup.Columns()) {
 		return nil
 	}
 	return &picking
+}
+
+func isColumn(e sql.Expr) bool {
+	_, is := e.(*sql.Column)
+	return is
 }
 
 // Instants returns the times of the events that lead in a listing's result, in order.

@@ -2,21 +2,57 @@ package rollup
 
 import "github.com/millrace/millrace/shared/column"
 
-// focus is the groups, by their keys less Time, whose growing states are wanted.
+// KeySet is some groups, by the column.AppendRowKey of their keys less Time.
+type KeySet map[string]bool
+
+// NewKeySet returns the set of some keys.
+func NewKeySet(keys [][]byte) KeySet {
+	set := KeySet{}
+	for _, key := range keys {
+		set[string(key)] = true
+	}
+	return set
+}
+
+// Rows returns the rows of some keys, at least one, that are in the set.
+func (s KeySet) Rows(keys []*column.Vector) (rows []uint32) {
+	var key []byte
+	for row := range keys[0].Len() {
+		if key = column.AppendRowKey(key[:0], keys, row); s[string(key)] {
+			rows = append(rows, uint32(row))
+		}
+	}
+	return rows
+}
+
+// focus is the groups whose growing states are wanted.
 type focus struct {
-	wanted map[string]bool
+	wanted KeySet
 	groups []bool
 }
 
-func newFocus(keys [][]byte) *focus {
-	if keys == nil {
+func newFocus(spec Spec) *focus {
+	if spec.Focus == nil && !spec.Exclusive {
 		return nil
 	}
-	f := &focus{wanted: map[string]bool{}}
-	for _, key := range keys {
-		f.wanted[string(key)] = true
+	return &focus{wanted: NewKeySet(spec.Focus)}
+}
+
+// inFocus makes a consumer pass over the groups that the rollup leaves out.
+func (t *Table) inFocus(use consumer) consumer {
+	if !t.rollup.spec.Exclusive {
+		return use
 	}
-	return f
+	return func(b *column.Block, keys []*column.Vector) error {
+		rows := t.focus.wanted.Rows(keys[len(keys)-len(t.rollup.spec.Keys):])
+		if len(rows) == 0 {
+			return nil
+		}
+		for i := range keys {
+			keys[i] = keys[i].Take(rows)
+		}
+		return use(b.Take(rows), keys)
+	}
 }
 
 // narrow returns those of a state's input rows that it needs.

@@ -45,8 +45,9 @@ type Spec struct {
 	Buckets *calendar.Buckets `json:"buckets,omitempty"`
 	States  []aggregate.Spec  `json:"states,omitempty"`
 	// Focus, unless nil, has the column.AppendRowKey of the Keys of some groups.
-	// In all other groups, the states that grow are left empty.
-	Focus [][]byte `json:"focus,omitempty"`
+	// In all other groups, the states that grow are left empty. With Exclusive, those groups are left out.
+	Focus     [][]byte `json:"focus,omitempty"`
+	Exclusive bool     `json:"exclusive,omitempty"`
 }
 
 // Expressions returns all the SQL in the spec.

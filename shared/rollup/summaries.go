@@ -23,13 +23,13 @@ const (
 	mostPasses      = 4 // over one block
 )
 
-// keySet has a bit for each key of a rollup, Time first.
-type keySet uint64
+// keyMask has a bit for each key of a rollup, Time first.
+type keyMask uint64
 
 // Summarize returns the summaries of a rollup's partial rows, which are sorted by time.
 func (r *Rollup) Summarize(rows *column.Block) (Summaries, error) {
 	blocks := []*column.Block{rows}
-	var made []keySet
+	var made []keyMask
 	for next := 0; next < len(blocks) && len(r.keys) <= 64; next++ {
 		source := blocks[next]
 		if source.Rows < SummaryRows {
@@ -52,7 +52,7 @@ func (r *Rollup) Summarize(rows *column.Block) (Summaries, error) {
 
 // summaryPlan is some keys, and the most combinations that they can have.
 type summaryPlan struct {
-	keys keySet
+	keys keyMask
 	rows int
 }
 

@@ -39,7 +39,7 @@ var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
 // NewTable returns a table with no groups.
 func (r *Rollup) NewTable() *Table {
-	t := &Table{rollup: r, groups: newGroups(r.keys), focus: newFocus(r.spec.Focus)}
+	t := &Table{rollup: r, groups: newGroups(r.keys), focus: newFocus(r.spec)}
 	for _, s := range r.states {
 		empty, _ := s.spec.New(s.types) // Compile made one already
 		t.states = append(t.states, empty)
@@ -81,7 +81,7 @@ func (r *Rollup) stepRows() int {
 
 func (t *Table) addEvents(events *column.Block, step int, rehearse consumer, check func() error) error {
 	return inChunks(events.Only(t.rollup.columns), step, func(b *column.Block, scratch *scratch) error {
-		return t.rollup.events.apply(b, scratch, rehearse, func(b *column.Block, keys []*column.Vector) error {
+		return t.rollup.events.apply(b, scratch, rehearse, t.inFocus(func(b *column.Block, keys []*column.Vector) error {
 			loan := expr.Loan{Meter: t.rollup.events.meter}
 			defer loan.End()
 			inputs, err := t.inputs(b, &loan)
@@ -98,7 +98,7 @@ func (t *Table) addEvents(events *column.Block, step int, rehearse consumer, che
 				}
 			}
 			return check()
-		})
+		}))
 	})
 }
 
@@ -116,9 +116,9 @@ func (t *Table) inputs(b *column.Block, loan *expr.Loan) (inputs []input, err er
 // buckets start in span. Each must lie wholly in one bucket. It calls check as AddEventsChecked does.
 func (t *Table) AddFiner(via *Shortcut, sorted *column.Block, span calendar.Span, check func() error) error {
 	return inChunks(between(sorted.Only(via.withTime), span), t.rollup.stepRows(), func(b *column.Block, scratch *scratch) error {
-		return via.grouping.apply(b, scratch, nil, func(b *column.Block, keys []*column.Vector) error {
+		return via.grouping.apply(b, scratch, nil, t.inFocus(func(b *column.Block, keys []*column.Vector) error {
 			return cmp.Or(t.merge(t.assign(keys, b.Rows, scratch), b), check())
-		})
+		}))
 	})
 }
 

@@ -227,6 +227,7 @@ func TestACustomerCannotTellWhichDaysHaveExpired(t *testing.T) {
 	})
 	for _, day := range []string{"2024-01-01", "2024-01-02"} {
 		s.getAs(customer("a"), sqlPath("select * from visits where t::date = '"+day+"'")).problem(http.StatusBadRequest, "through 2024-03-01")
+		s.getAs(customer("a"), "/v1/query?view=pages&group_by=page&top=1&granularity=1m&from="+day+"&to="+day+"T12:00:00Z").problem(http.StatusBadRequest, "through 2024-03-01")
 	}
 	s.getAs(customer("a"), "/v1/query?view=pages&granularity=1d").expect(http.StatusOK)
 }

@@ -53,7 +53,7 @@ func TestStoredFormats(t *testing.T) {
 
 var (
 	varyingName = regexp.MustCompile(`[0-9a-f-]*[0-9][0-9a-f-]*`)
-	timedKeys   = regexp.MustCompile(`^\.value\.(firing|memory|sender|outbox|erasure)`) // of an alert, which come and go
+	timedKeys   = regexp.MustCompile(`^\.value\.(firing|memory|sender|outbox|erasure|history\[\]\.(values|group))`) // of an alert, which come and go
 	badgerFile  = regexp.MustCompile(`^(data/speed/\w+/\*/)[^/]+$`)
 )
 

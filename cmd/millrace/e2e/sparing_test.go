@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 )
 
@@ -55,4 +56,61 @@ func TestOnlyAQueryThatReadsTheClockIsNeverCached(t *testing.T) {
 		s.post("/v1/query", query).expect(http.StatusOK)
 		equal(t, where+" is cached", read[reply](s.post("/v1/query", query), http.StatusOK).Meta.Batch.Cached, want)
 	}
+}
+
+type counted struct{ Rows []struct{ N int } }
+
+const coded = `
+datasets: {e: {time: t, fields: {kind: string, code: string}}}
+views: {v: {dataset: e, grain: 1h, dimensions: [kind, {number: "code::int"}], metrics: {n: count(*)}}}
+batch: {schedule: manual}
+`
+
+func TestTopComputesNoKeyOfAnEventThatTheFilterDrops(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, coded)
+	s.ingest("e", `{"t":"2024-01-01","kind":"ok","code":"1"}`, `{"t":"2024-01-01","kind":"bad","code":"x"}`)
+	s.inEachLayer(func() {
+		equal(t, "the leaders", s.rows(`{"view":"v","group_by":["number"],"where":"kind = 'ok'","top":2,"granularity":"1h"}`),
+			`[{"n":1,"number":1,"time":"2024-01-01T00:00:00Z"}]`)
+	})
+}
+
+func TestAListingComputesOnlyTheRowsThatItReturns(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, visits)
+	s.ingest("e", `{"t":"2024-01-01","page":"1","user":1}`, `{"t":"2024-01-02","page":"x","user":2}`)
+	s.inEachLayer(func() {
+		for _, order := range []string{"", "order by t", "order by user"} {
+			listing := "select page::int + user as n from e " + order + " limit 1"
+			equal(t, listing, read[counted](s.get(sqlPath(listing)), http.StatusOK).Rows[0].N, 2)
+			s.get(sqlPath(listing+" offset 1")).problem(http.StatusBadRequest, "x")
+		}
+	})
+}
+
+func TestLeadersMayHaveLongKeys(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, visits)
+	var lines []string
+	for i := range 1000 {
+		lines = append(lines, fmt.Sprintf(`{"t":"2024-01-01","page":"%03d%s"}`, i, strings.Repeat("x", 2000)))
+	}
+	s.ingest("e", lines...)
+	s.inEachLayer(func() {
+		equal(t, "the first", s.rows(`{"view":"v","group_by":["page"],"metrics":["n"],"top":1000,"granularity":"1d","order_by":["page"],"limit":1}`),
+			`[{"n":1,"page":"000`+strings.Repeat("x", 2000)+`","time":"2024-01-01T00:00:00Z"}]`)
+	})
+}
+
+func TestAPatternForEachRowNeedsLittleMemory(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, visits+"memory: {query: 64MiB}\n")
+	var lines []string
+	for i := range 10000 {
+		lines = append(lines, fmt.Sprintf(`{"t":"2024-01-01","page":"/Products/some/item/%d","user":%d}`, i, i))
+	}
+	s.ingest("e", lines...)
+	found := s.get(sqlPath("select count(*) as n from e where page ilike '%/products/some/item/' || user::varchar || '%'"))
+	equal(t, "the matches", read[counted](found, http.StatusOK).Rows[0].N, 10000)
 }
