@@ -15,12 +15,12 @@ import (
 const formatVersion = 1
 
 // ErrExposes marks the removal of a sensitive field.
-var ErrExposes = errors.New("without a field, its values would be in _extra for every reader")
+var ErrExposes = errors.New("without it, its values would be in _extra for every reader")
 
 // record is a version of a schema as the store keeps it.
 type record struct {
 	Schema
-	Sensitive []string `json:"sensitive,omitempty"` // the paths of the sensitive fields
+	Sensitive []string `json:"sensitive,omitempty"` // the names of the sensitive fields
 }
 
 // Register makes declared the dataset's schema and returns it, followed by the
@@ -28,13 +28,7 @@ type record struct {
 // change a field's type or path, or where the time is, and to drop a field that
 // was last named as sensitive. Processes may race.
 func Register(ctx context.Context, s store.Store, dataset string, declared Schema, sensitive ...string) (Schema, error) {
-	var paths []string
-	for _, f := range declared.Fields {
-		if slices.Contains(sensitive, f.Name) {
-			paths = append(paths, f.Path)
-		}
-	}
-	registered, err := register(ctx, s, prefixOf(dataset), declared, paths)
+	registered, err := register(ctx, s, prefixOf(dataset), declared, sensitive)
 	if err != nil {
 		return Schema{}, fmt.Errorf("cannot register the schema of dataset %q: %w", dataset, err)
 	}
@@ -65,7 +59,10 @@ func register(ctx context.Context, s store.Store, prefix string, declared Schema
 		}
 		next := declared
 		if version > 0 {
-			if next, err = grow(stored, declared); err != nil {
+			if next, err = grow(stored.Schema, declared); err != nil {
+				return Schema{}, err
+			}
+			if err := checkHidden(stored, record{next, sensitive}); err != nil {
 				return Schema{}, err
 			}
 			if next.Time == stored.Time && slices.Equal(next.Fields, stored.Fields) && slices.Equal(sensitive, stored.Sensitive) {
@@ -136,7 +133,7 @@ func read(ctx context.Context, s store.Store, key string) (record, error) {
 }
 
 // grow returns declared with the stored fields that it leaves out.
-func grow(stored record, declared Schema) (Schema, error) {
+func grow(stored, declared Schema) (Schema, error) {
 	if stored.Time.Column != declared.Time.Column || stored.Time.Path != declared.Time.Path {
 		return Schema{}, fmt.Errorf("its time is at %q and cannot move to %q; change it back, or declare a dataset with a new name",
 			stored.Time.Path, declared.Time.Path)
@@ -151,12 +148,18 @@ func grow(stored record, declared Schema) (Schema, error) {
 			return Schema{}, err
 		}
 	}
-	for _, key := range stored.Sensitive {
-		if !slices.ContainsFunc(declared.Fields, func(f Field) bool { return f.Path == key }) {
-			return Schema{}, fmt.Errorf("%q is sensitive, and %w: keep its field or, to allow that, first run with the field declared and not sensitive", key, ErrExposes)
+	return next, nil
+}
+
+// checkHidden refuses to retire a sensitive field, unless another with its path keeps the values hidden.
+func checkHidden(stored, next record) error {
+	for _, old := range next.Fields {
+		hides := func(f Field) bool { return f.Path == old.Path && slices.Contains(next.Sensitive, f.Name) }
+		if old.Retired && slices.Contains(stored.Sensitive, old.Name) && !slices.ContainsFunc(next.Fields, hides) {
+			return fmt.Errorf("field %q is sensitive, and %w: keep it, or a sensitive field with its path; to allow that, first run with it not sensitive", old.Name, ErrExposes)
 		}
 	}
-	return next, nil
+	return nil
 }
 
 func unchanged(old, f Field) error {

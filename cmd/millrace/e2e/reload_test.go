@@ -367,8 +367,12 @@ func TestASensitiveFieldIsNotRemovedByAccident(t *testing.T) {
 	sensitive, removed := rewrite(plain, "string", "{type: string, sensitive: true}"), rewrite(plain, "email", "other")
 	s := newServer(t).serveFile(plain)
 	s.reloadWith(sensitive)
-	s.edit(removed)
-	s.post(reloadPath, "").problem(http.StatusUnprocessableEntity, "in _extra for every reader")
+	for _, exposing := range []string{removed, rewrite(plain, "email: string", "contact: {type: string, path: email}")} {
+		s.edit(exposing)
+		s.post(reloadPath, "").problem(http.StatusUnprocessableEntity, "in _extra for every reader")
+	}
+	s.reloadWith(rewrite(plain, "email: string", "contact: {type: string, path: email, sensitive: true}"))
+	s.reloadWith(sensitive)
 	s.stop()
 	if err := s.start(removed); !errors.Is(err, schema.ErrExposes) {
 		t.Fatalf("a start gave %v, want a refusal", err)

@@ -66,7 +66,7 @@ func (readOnly) Create(context.Context, string, io.ReadSeeker, int64) error { re
 // checkSchema rehearses a registration and, if that fails, does so part by part to find the line at fault.
 func checkSchema(ctx context.Context, s readOnly, d config.Dataset) error {
 	try := func(fields ...schema.Field) error {
-		_, err := dataset.Register(ctx, s, d.Name, schema.Schema{Time: d.Schema.Time, Fields: fields})
+		_, err := dataset.Register(ctx, s, d.Name, schema.Schema{Time: d.Schema.Time, Fields: fields}, d.Sensitive...)
 		return err
 	}
 	whole := try(d.Schema.Fields...)
