@@ -19,7 +19,7 @@ const (
 type lease struct {
 	asked atomic.Pointer[time.Time]
 	// While the store is down the topic cannot change either, so the lease stands.
-	storeDown atomic.Pointer[time.Time] // when a renewal that failed began, if it was the last
+	storeDown atomic.Pointer[time.Time] // when the last renewal failed, if it did
 	renewals  sharedCall[struct{}]
 }
 
@@ -28,7 +28,7 @@ func within(age time.Duration, t *time.Time) bool { return t != nil && time.Sinc
 // checkInForce fails while another topic has replaced this process's. It needs a first contact.
 func (l *Log) checkInForce(ctx context.Context) error {
 	// An older failure may be that of a pause, and says nothing of the store.
-	if !within(leaseLasts, l.lease.asked.Load()) && !within(4*lookEvery, l.lease.storeDown.Load()) {
+	if !within(leaseLasts, l.lease.asked.Load()) && !within(leasesRunOut, l.lease.storeDown.Load()) {
 		if l.renewLease(ctx); ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -59,15 +59,14 @@ func (l *Log) renewLease(ctx context.Context) {
 	limited, cancel := context.WithTimeout(ctx, lookEvery)
 	defer cancel()
 	_, err := l.lease.renewals.do(limited, func() (struct{}, error) { return struct{}{}, l.learnDecodings(l.life) })
-	if ctx.Err() != nil {
-		return
+	switch now := time.Now(); {
+	case err == nil || ctx.Err() != nil:
+	case now.Sub(began) > leaseLasts: // this process was paused, so the store had no fair try
+		l.renewLease(ctx)
+	default:
+		l.lease.storeDown.Store(&now)
+		l.Logger.Debug("cannot read the notes on the topic", "error", err)
 	}
-	if err == nil {
-		l.lease.storeDown.Store(nil)
-		return
-	}
-	l.lease.storeDown.Store(&began)
-	l.Logger.Debug("cannot read the notes on the topic", "error", err)
 }
 
 func (l *Log) learnDecodings(ctx context.Context) error {
@@ -85,6 +84,7 @@ func (l *Log) learnDecodings(ctx context.Context) error {
 	}
 	if err == nil {
 		l.lease.asked.Store(&asked)
+		l.lease.storeDown.Store(nil)
 	}
 	return err
 }
