@@ -97,10 +97,13 @@ func (s *stage) lift(e sql.Expr) (sql.Expr, error) {
 	return s.key(e)
 }
 
-// liftItem is lift for what is selected. Under a limit, plain rows carry only its inputs, so that
+// longestDeferred bounds the rows that carry whole inputs, which may be far larger than what is made of them.
+const longestDeferred = 10_000
+
+// liftItem is lift for what is selected. Under a short limit, plain rows carry only its inputs, so that
 // it is computed for the rows returned and cannot fail on one that a scan happened to read.
 func (s *stage) liftItem(e sql.Expr) (sql.Expr, error) {
-	if s.grouped || s.limit < 0 {
+	if s.grouped || s.rowsNeeded() > longestDeferred {
 		return s.lift(e)
 	}
 	_, fault := view.TypeOf(e, s.scope)
