@@ -40,7 +40,7 @@ func (r *runner) outdated(ctx context.Context) (bool, error) {
 	// A backup's snapshot may be older than a compaction that its master data has. Only a run can tell those loads apart.
 	backfills, joinedBackfills := g.version.LoadedSince(latest.Loads, master.FromBackfill)
 	_, joinedLoads := g.version.LoadedSince(latest.Loads, master.FromLoad)
-	compacted := errors.Join(joinedBackfills, joinedLoads) != nil
+	compacted := errors.Is(errors.Join(joinedBackfills, joinedLoads), master.ErrLoadsCompacted)
 	return len(backfills) > 0 || compacted || g.rules.Meaning() != latest.Rules.Meaning(), nil
 }
 

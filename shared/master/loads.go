@@ -87,6 +87,9 @@ func (t *Table) CommitLoads(ctx context.Context, additions []Addition, backfill 
 	}
 }
 
+// ErrLoadsCompacted is the failure of LoadedSince.
+var ErrLoadsCompacted = errors.New("the loads since this snapshot are compacted with earlier ones, so a newer snapshot is needed")
+
 // LoadedSince returns the files of one origin that came with loads after some others.
 func (v *Version) LoadedSince(loads Loads, origin Origin) (files []delta.File, err error) {
 	if v.Loads.Commits <= loads.Commits {
@@ -97,7 +100,7 @@ func (v *Version) LoadedSince(loads Loads, origin Origin) (files []delta.File, e
 			continue
 		}
 		if firstLoadOf(f) <= loads.Commits {
-			return nil, errors.New("the loads since this snapshot are compacted with earlier ones, so a newer snapshot is needed")
+			return nil, ErrLoadsCompacted
 		}
 		files = append(files, f)
 	}
