@@ -63,10 +63,8 @@ func (l *lane) lockAt(ctx context.Context, end eventlog.Cut, patience time.Durat
 }
 
 func (l *lane) refusal(cause string) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.trouble != nil {
-		cause += fmt.Sprintf(" (its last error: %v)", l.trouble)
+	if trouble := l.lastTrouble(); trouble != nil {
+		cause += fmt.Sprintf(" (its last error: %v)", trouble)
 	}
 	return problem.Unavailable("the speed layer cannot answer for %s, as %s: try again, or set allow_stale", l.Name, cause)
 }
